@@ -1,0 +1,18 @@
+import type { Resource } from './object.ts';
+
+function v1(group: string, kind: string, scope: 'namespaced' | 'cluster'): Resource {
+  return { group, version: 'v1', kind, plural: `${kind.toLowerCase()}s`, namespaced: scope === 'namespaced' };
+}
+
+export const CONFIG_MAPS = v1('', 'ConfigMap', 'namespaced');
+export const EVENTS = v1('', 'Event', 'namespaced');
+export const NAMESPACES = v1('', 'Namespace', 'cluster');
+export const SECRETS = v1('', 'Secret', 'namespaced');
+export const SERVICE_ACCOUNTS = v1('', 'ServiceAccount', 'namespaced');
+export const CRDS = v1('apiextensions.k8s.io', 'CustomResourceDefinition', 'cluster');
+export const LEASES = v1('coordination.k8s.io', 'Lease', 'namespaced');
+export const ROLE_BINDINGS = v1('rbac.authorization.k8s.io', 'RoleBinding', 'namespaced');
+export const ACCESS_REVIEWS = v1('authorization.k8s.io', 'SubjectAccessReview', 'cluster');
+export const SELF_ACCESS_REVIEWS = v1('authorization.k8s.io', 'SelfSubjectAccessReview', 'cluster');
+export const MUTATING_WEBHOOKS = v1('admissionregistration.k8s.io', 'MutatingWebhookConfiguration', 'cluster');
+export const VALIDATING_WEBHOOKS = v1('admissionregistration.k8s.io', 'ValidatingWebhookConfiguration', 'cluster');

@@ -1,0 +1,81 @@
+import { z } from 'zod';
+import { CRDS } from './built-in.ts';
+import { HELM_RELEASES, helmReleaseSpec, helmReleaseStatus } from './helm-release.ts';
+import { apiVersionOf, type KubeObject, type Resource } from './object.ts';
+import { RELEASE_CLAIMS, releaseClaimSpec } from './release-claim.ts';
+import { POLICY_NAME, TENANCY_POLICIES, tenancyPolicySpec } from './tenancy-policy.ts';
+
+interface Column {
+  name: string;
+  type: 'string' | 'integer' | 'date';
+  jsonPath: string;
+  priority?: number;
+}
+
+function crd(resource: Resource, schema: z.ZodObject, columns: Column[]): KubeObject {
+  const { group, version, kind, plural } = resource;
+  return {
+    apiVersion: apiVersionOf(CRDS),
+    kind: CRDS.kind,
+    metadata: { name: `${plural}.${group}` },
+    spec: {
+      group,
+      names: { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase() },
+      scope: resource.namespaced ? 'Namespaced' : 'Cluster',
+      versions: [
+        {
+          name: version,
+          served: true,
+          storage: true,
+          ...('status' in schema.shape && { subresources: { status: {} } }),
+          additionalPrinterColumns: [
+            ...columns,
+            { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
+          ],
+          schema: { openAPIV3Schema: z.toJSONSchema(schema, { target: 'openapi-3.0', io: 'input' }) },
+        },
+      ],
+    },
+  };
+}
+
+const ready = (field: string): string => `.status.conditions[?(@.type=="Ready")].${field}`;
+
+export const CUSTOM_RESOURCE_DEFINITIONS: KubeObject[] = [
+  crd(
+    HELM_RELEASES,
+    z
+      .object({ spec: helmReleaseSpec, status: helmReleaseStatus.optional() })
+      .describe('A Helm release that this object alone owns.'),
+    [
+      { name: 'Release', type: 'string', jsonPath: '.status.releaseName' },
+      { name: 'Chart', type: 'string', jsonPath: '.spec.chartName' },
+      { name: 'Version', type: 'string', jsonPath: '.status.chartVersion' },
+      { name: 'Revision', type: 'integer', jsonPath: '.status.revision' },
+      { name: 'Ready', type: 'string', jsonPath: ready('status') },
+      { name: 'Reason', type: 'string', jsonPath: ready('reason') },
+      { name: 'Observed', type: 'integer', jsonPath: '.status.observedGeneration' },
+      { name: 'Message', type: 'string', jsonPath: ready('message'), priority: 1 },
+    ],
+  ),
+  crd(
+    RELEASE_CLAIMS,
+    z.object({ spec: releaseClaimSpec }).describe('Records who holds a release name. Only helm-tenancy writes these.'),
+    [
+      { name: 'Release', type: 'string', jsonPath: '.spec.releaseName' },
+      { name: 'Scope', type: 'string', jsonPath: '.spec.scope' },
+      { name: 'Holder', type: 'string', jsonPath: '.spec.holder' },
+      { name: 'Reserved', type: 'date', jsonPath: '.spec.reservedAt' },
+    ],
+  ),
+  crd(
+    TENANCY_POLICIES,
+    z.object({ spec: tenancyPolicySpec.optional() }).meta({
+      description: "The cluster's settings for helm-tenancy.",
+      'x-kubernetes-validations': [
+        { rule: `self.metadata.name == '${POLICY_NAME}'`, message: `the policy must be named ${POLICY_NAME}` },
+      ],
+    }),
+    [],
+  ),
+];

@@ -1,0 +1,14 @@
+/** The ServiceAccount, in each tenant's namespace, whose rights bound what that tenant's charts can do. */
+export const DEPLOYER = 'helm-tenancy-deployer';
+
+export function deployerUser(namespace: string): string {
+  return `system:serviceaccount:${namespace}:${DEPLOYER}`;
+}
+
+/** The command that gives `namespace`'s deployer a ClusterRole in `target`, or everywhere without one. */
+export function grantCommand(namespace: string, role: string, target?: string): string {
+  const binding = `${DEPLOYER}-${namespace} --clusterrole=${role} --serviceaccount=${namespace}:${DEPLOYER}`;
+  return target === undefined
+    ? `kubectl create clusterrolebinding ${binding}`
+    : `kubectl create rolebinding ${binding} --namespace=${target}`;
+}

@@ -1,0 +1,123 @@
+import { z } from 'zod';
+import { duration, namespaceName, objectName } from './fields.ts';
+import type { KubeObject, ObjectMeta, Resource } from './object.ts';
+
+export const HELM_RELEASES: Resource = {
+  group: 'helm.bitnami.com',
+  version: 'v1',
+  kind: 'HelmRelease',
+  plural: 'helmreleases',
+  namespaced: true,
+};
+
+export const FINALIZER = 'helm.bitnami.com/helmrelease';
+export const ADOPT_ANNOTATION = 'helm-tenancy.dev/adopt';
+export const RETRY_ANNOTATION = 'helm-tenancy.dev/retry';
+
+const optional = z.boolean().optional().describe('Carry on without it if it does not exist.');
+const secretKeyRef = z.object({ name: objectName, key: z.string().min(1), optional });
+
+const auth = z.object({
+  header: z.object({ secretKeyRef }).optional().describe('A Secret key that holds the whole Authorization header.'),
+  basic: z
+    .object({ secretRef: z.object({ name: objectName }) })
+    .optional()
+    .describe('A Secret with the keys username and password.'),
+  ca: z.object({ secretKeyRef }).optional().describe('A Secret key that holds PEM certificates to trust.'),
+});
+
+const valuesSource = z.object({
+  kind: z.enum(['Secret', 'ConfigMap']),
+  name: objectName,
+  key: z.string().min(1).optional().describe('The key that holds the YAML. Default: values.yaml.'),
+  optional,
+});
+
+export const helmReleaseSpec = z.object({
+  repoUrl: z
+    .string()
+    .max(2048)
+    .optional()
+    .describe("An http(s):// chart repository or an oci:// registry path. Default: the policy's default repository."),
+  chartName: z.string().min(1).max(253).describe("The chart's name in the repository."),
+  version: z.string().max(256).optional().describe('An exact version or a range. Default: the newest stable one.'),
+  // Checked by the webhook and not here: it explains itself better, and spares objects that predate it.
+  releaseName: z.string().optional().describe("The Helm release's name. Default: namespace-name. Never changes."),
+  values: z.string().optional().describe('Values, as YAML text. They override valuesFrom.'),
+  valuesFrom: z.array(valuesSource).max(32).optional().describe('Values from this namespace; later entries win.'),
+  auth: auth.optional().describe("Repository credentials, from this namespace's Secrets."),
+  plainHttp: z.boolean().optional().describe('Reach an oci:// registry without TLS.'),
+  targetNamespaces: z.array(namespaceName).max(32).optional().describe('The other namespaces the chart may use.'),
+  crds: z
+    .enum(['Skip', 'Create', 'CreateReplace'])
+    .optional()
+    .describe("What to do with the chart's crds/ folder. Default: Create."),
+  wait: z.boolean().optional().describe('Count an install or upgrade as done only once its workloads are ready.'),
+  timeout: duration
+    .optional()
+    .describe('How long Helm waits for hooks and workloads. Default: 5m. At most 1h is used.'),
+  historyLimit: z.int().min(2).max(100).optional().describe('How many revisions Helm keeps. Default: 10.'),
+  suspend: z.boolean().optional().describe('Run no Helm command, not even on delete. The name stays held.'),
+  deletionPolicy: z
+    .enum(['Delete', 'Orphan'])
+    .optional()
+    .describe('Orphan leaves the release running when this object is deleted. Default: Delete.'),
+});
+
+const condition = z.object({
+  type: z.string(),
+  status: z.enum(['True', 'False', 'Unknown']),
+  reason: z.string(),
+  message: z.string(),
+  observedGeneration: z.int().optional(),
+  lastTransitionTime: z.string().meta({ format: 'date-time' }),
+});
+
+const objectRef = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  namespace: z.string().optional(),
+  name: z.string(),
+});
+
+const permission = z.object({
+  verb: z.string(),
+  group: z.string(),
+  resource: z.string(),
+  namespace: z.string().optional(),
+  name: z.string().optional(),
+});
+
+export const helmReleaseStatus = z.object({
+  observedGeneration: z.int().optional(),
+  conditions: z
+    .array(condition)
+    .optional()
+    .meta({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['type'] }),
+  releaseName: z.string().optional().describe('The effective release name.'),
+  revision: z.int().optional().describe('The deployed Helm revision.'),
+  chartVersion: z.string().optional().describe('The deployed chart version.'),
+  placed: z.array(objectRef).optional().describe("The release's objects outside this namespace."),
+  failures: z
+    .object({
+      count: z.int(),
+      attempt: z.string().describe('Identifies the spec and value sources that failed.'),
+      retryAt: z.string().optional().meta({ format: 'date-time' }).describe('Absent once retries have ended.'),
+      needs: z.array(permission).optional().describe('Rights the deployer lacks. Granting them retries at once.'),
+    })
+    .optional()
+    .describe('Failed attempts in a row.'),
+});
+
+export type HelmReleaseSpec = z.infer<typeof helmReleaseSpec>;
+export type HelmReleaseStatus = z.infer<typeof helmReleaseStatus>;
+export type Condition = z.infer<typeof condition>;
+export type Permission = z.infer<typeof permission>;
+export type ObjectRef = z.infer<typeof objectRef>;
+
+/** As stored. helm-crd's CRD had no schema, so a spec is only trusted after `helmReleaseSpec` has parsed it. */
+export interface HelmRelease extends KubeObject {
+  metadata: ObjectMeta & { namespace: string; uid: string };
+  spec?: Partial<Record<keyof HelmReleaseSpec, unknown>>;
+  status?: HelmReleaseStatus;
+}

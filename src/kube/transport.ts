@@ -1,0 +1,136 @@
+import { addAbortListener } from 'node:events';
+import { type Dispatcher, Pool } from 'undici';
+import type { Credentials } from './credentials.ts';
+import { KubeError, messageOf } from './errors.ts';
+import { ServerClock } from './server-clock.ts';
+
+export interface Call {
+  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  path: string;
+  headers?: Record<string, string>;
+  body?: unknown;
+  signal: AbortSignal;
+}
+
+interface Session {
+  tls: string;
+  requests: Pool;
+  watches: Pool;
+  authorization: string | undefined;
+}
+
+const MAX_CONNECTIONS = 32;
+const ANSWER_TIMEOUT_MS = 20_000;
+const CREDENTIALS_MAX_AGE_MS = 30_000;
+
+/** One bounded, kept-alive pool for requests. Watches hold a connection each, so they have their own. */
+export class Transport {
+  readonly clock = new ServerClock();
+  readonly #credentials: Credentials;
+  readonly #origin: string;
+  readonly #pathPrefix: string;
+  #session: Session | undefined;
+  #refreshing: Promise<Session> | undefined;
+  #refreshAt = 0;
+
+  constructor(credentials: Credentials) {
+    const server = new URL(credentials.server);
+    this.#credentials = credentials;
+    this.#origin = server.origin;
+    this.#pathPrefix = server.pathname.replace(/\/$/, '');
+  }
+
+  async json<T>(call: Call): Promise<T> {
+    const { promise: aborted, reject } = Promise.withResolvers<never>();
+    // undici notices an abort only once a call has left its queue, and callers have deadlines to keep.
+    const listener = addAbortListener(call.signal, () => reject(call.signal.reason));
+    try {
+      const answer = this.#send('requests', call, ANSWER_TIMEOUT_MS).then((body) => body.json());
+      return (await Promise.race([answer, aborted])) as T;
+    } catch (error) {
+      throw asKubeError(call, error);
+    } finally {
+      listener[Symbol.dispose]();
+    }
+  }
+
+  /** Yields each line of a streamed answer, and fails when nothing arrives for `silenceMs`. */
+  async *lines(call: Call, silenceMs: number): AsyncGenerator<string> {
+    try {
+      const decoder = new TextDecoder();
+      let rest = '';
+      for await (const chunk of await this.#send('watches', call, silenceMs)) {
+        const lines = decoder.decode(chunk as Buffer, { stream: true }).split('\n');
+        lines[0] = rest + lines[0];
+        rest = lines.pop() ?? '';
+        yield* lines;
+      }
+    } catch (error) {
+      throw asKubeError(call, error);
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#session?.requests.destroy(), this.#session?.watches.destroy()]);
+  }
+
+  async #send(pool: 'requests' | 'watches', call: Call, timeoutMs: number): Promise<Dispatcher.ResponseData['body']> {
+    const session = await this.#currentSession();
+    const { statusCode, headers, body } = await session[pool].request({
+      method: call.method,
+      path: this.#pathPrefix + call.path,
+      headers: {
+        accept: 'application/json',
+        authorization: session.authorization,
+        'content-type': call.body === undefined ? undefined : 'application/json',
+        'user-agent': 'helm-tenancy',
+        ...call.headers,
+      },
+      body: call.body === undefined ? undefined : JSON.stringify(call.body),
+      signal: call.signal,
+      headersTimeout: ANSWER_TIMEOUT_MS,
+      bodyTimeout: timeoutMs,
+    });
+    this.clock.observe(headers['date']);
+    if (statusCode < 300) return body;
+    if (statusCode === 401) this.#refreshAt = 0;
+    throw KubeError.fromAnswer(describe(call), statusCode, await body.json().catch(() => undefined));
+  }
+
+  async #currentSession(): Promise<Session> {
+    if (this.#session !== undefined && performance.now() < this.#refreshAt) return this.#session;
+    this.#refreshing ??= this.#refresh().finally(() => {
+      this.#refreshing = undefined;
+    });
+    return this.#refreshing;
+  }
+
+  async #refresh(): Promise<Session> {
+    const access = await this.#credentials.access();
+    const tls = JSON.stringify(access.tls);
+    let pools: Pick<Session, 'requests' | 'watches'> | undefined = this.#session;
+    if (pools === undefined || this.#session?.tls !== tls) {
+      void Promise.allSettled([pools?.requests.close(), pools?.watches.close()]);
+      // Under the API server's 90 s idle limit, so that we close first and never write to a closing connection.
+      const options = { connect: access.tls, allowH2: false, keepAliveTimeout: 60_000 };
+      pools = {
+        requests: new Pool(this.#origin, { ...options, connections: MAX_CONNECTIONS }),
+        watches: new Pool(this.#origin, options),
+      };
+    }
+    this.#session = { ...pools, tls, authorization: access.authorization };
+    this.#refreshAt = performance.now() + CREDENTIALS_MAX_AGE_MS;
+    return this.#session;
+  }
+}
+
+function describe({ method, path }: Call): string {
+  return `${method} ${path.split('?')[0]}`;
+}
+
+function asKubeError(call: Call, error: unknown): KubeError {
+  if (error instanceof KubeError) return error;
+  // A JSON syntax error quotes its input, which may be a Secret.
+  const cause = error instanceof SyntaxError ? 'the answer was not JSON' : messageOf(error);
+  return new KubeError(`${describe(call)} failed: ${cause}`, 0, { cause: error });
+}
