@@ -1,0 +1,72 @@
+import { messageOf } from '../kube/errors.ts';
+import { type AdmissionRecord, type Audit, millisecondsSince } from '../telemetry/audit.ts';
+import type { Logger } from '../telemetry/log.ts';
+import { reviewResponse } from './response.ts';
+import { type AdmissionRequest, asWrite, type ParsedReview, type Write } from './review.ts';
+import { allow, deny, unavailable, type Verdict } from './verdict.ts';
+
+export type Phase = AdmissionRecord['phase'];
+
+export interface Admission {
+  handlers: Record<Phase, (write: Write, signal: AbortSignal) => Verdict | Promise<Verdict>>;
+  audit: Audit;
+  log: Logger;
+}
+
+/** Every review passes through here, so each gets exactly one audit record and no crash can become an allow. */
+export async function admit(
+  admission: Admission,
+  phase: Phase,
+  review: ParsedReview,
+  budgetMs: number,
+): Promise<object> {
+  const started = performance.now();
+  const request = 'request' in review ? review.request : undefined;
+  const verdict =
+    'request' in review
+      ? await decide(admission, phase, review.request, budgetMs)
+      : deny('BadReview', `this is not a usable admission.k8s.io/v1 AdmissionReview: ${review.problem}.`);
+  if (verdict.reason === 'Fault')
+    admission.log.warn({ requestUid: request?.uid, error: verdict.message }, 'could not decide');
+
+  const record: AdmissionRecord = {
+    audit: 'admission',
+    phase,
+    requestUid: 'request' in review ? review.request.uid : review.uid,
+    user: request?.userInfo.username?.slice(0, 1024),
+    operation: request?.operation,
+    object: request && objectOf(request),
+    releaseName: verdict.releaseName?.slice(0, 256),
+    verdict: verdict.verdict,
+    reason: verdict.reason,
+    holder: verdict.holder,
+    dryRun: request?.dryRun ?? false,
+    durationMs: millisecondsSince(started),
+  };
+  admission.audit(record);
+  return reviewResponse(verdict, record);
+}
+
+async function decide(
+  { handlers }: Admission,
+  phase: Phase,
+  request: AdmissionRequest,
+  budgetMs: number,
+): Promise<Verdict> {
+  const write = asWrite(request);
+  if (write === undefined) return allow('NotGoverned');
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(new Error('no answer in time')), budgetMs);
+  try {
+    return await handlers[phase](write, deadline.signal);
+  } catch (error) {
+    return unavailable('Fault', `helm-tenancy could not decide: ${messageOf(error)}. Try again.`);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+function objectOf({ kind, namespace = '', object, oldObject }: AdmissionRequest): string {
+  const name: unknown = (object ?? oldObject)?.metadata.name;
+  return `${kind.group}/${kind.kind}/${namespace}/${typeof name === 'string' ? name.slice(0, 253) : ''}`;
+}

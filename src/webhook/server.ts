@@ -1,0 +1,53 @@
+import type { Server } from 'node:https';
+import { type FastifyError, type FastifyInstance, fastify } from 'fastify';
+import type { KeyPair } from '../certs/issue.ts';
+import { type Admission, admit, type Phase } from './admit.ts';
+import { parseReview } from './review.ts';
+
+/**
+ * The API server takes 3 MiB from a client and may escape each byte as six, which makes 18 MiB. A patch adds the
+ * stored object to that, and the review carries the old object as well.
+ */
+export const MAX_REVIEW_BYTES = 32 * 1024 * 1024;
+
+const PHASES: Phase[] = ['mutate', 'validate'];
+
+export function buildServer(admission: Admission, keyPair: KeyPair): FastifyInstance<Server> {
+  const app = fastify({
+    https: { ...keyPair, minVersion: 'TLSv1.2' },
+    bodyLimit: MAX_REVIEW_BYTES,
+    // Tenants' objects may contain such keys, and we never merge them into anything.
+    onProtoPoisoning: 'ignore',
+    onConstructorPoisoning: 'ignore',
+    // Above Go's 90 s idle limit, so that the API server is the one to close.
+    keepAliveTimeout: 120_000,
+    requestTimeout: 35_000,
+    return503OnClosing: false,
+  });
+
+  for (const phase of PHASES) {
+    app.post<{ Querystring: { timeout?: unknown } }>(`/${phase}`, {
+      async handler(request, reply) {
+        const review = parseReview(request.body);
+        // With a uid to echo, a denial shows its message to the user. An HTTP error would not.
+        if ('problem' in review && review.uid === undefined) reply.code(400);
+        return admit(admission, phase, review, budgetMs(request.query.timeout));
+      },
+      errorHandler(error: FastifyError, _request, reply) {
+        const problem =
+          error.statusCode === 413
+            ? `it is larger than ${MAX_REVIEW_BYTES / 1024 / 1024} MiB`
+            : 'its body is not JSON sent as application/json';
+        const refusal = admit(admission, phase, { problem, uid: undefined }, 0);
+        void refusal.then((body) => reply.code(error.statusCode ?? 400).send(body));
+      },
+    });
+  }
+  return app;
+}
+
+/** The API server rounds the time it will wait up to a second, so we answer more than a second early. */
+function budgetMs(timeout: unknown): number {
+  const seconds = typeof timeout === 'string' ? Number(/^(\d{1,2})s$/.exec(timeout)?.[1] ?? 10) : 10;
+  return Math.max(Math.min(seconds, 30) * 1000 - 1200, 500);
+}
