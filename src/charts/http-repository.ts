@@ -1,0 +1,76 @@
+import { Cache } from './cache.ts';
+import { bodyOf, download, shown, unavailable } from './download.ts';
+import type { IndexEntry } from './index-parser.ts';
+import { readIndex } from './index-reader.ts';
+import { MAX_ARCHIVE_BYTES, MAX_INDEX_BYTES, MIB } from './limits.ts';
+import { type ArchiveCache, type ChartRequest, cacheKey, noSuchVersion, type PickVersion } from './source.ts';
+
+interface Index {
+  charts: Map<string, IndexEntry[]>;
+  bytes: number;
+  etag: string | undefined;
+}
+
+const INDEX_MAX_AGE_MS = 120_000;
+// An index that lacks the chart, or lists a wrong digest, may just be out of date.
+const DOUBTED_INDEX_MAX_AGE_MS = 5000;
+
+/** Classic chart repositories: an index.yaml, and the archives it lists. */
+export class HttpRepositories {
+  readonly #indexes = new Cache<Index>(64 * MIB, (index) => index.bytes);
+  readonly #archives: ArchiveCache;
+  readonly #pickVersion: PickVersion;
+
+  constructor(archives: ArchiveCache, pickVersion: PickVersion) {
+    this.#archives = archives;
+    this.#pickVersion = pickVersion;
+  }
+
+  async archive(request: ChartRequest, signal: AbortSignal): Promise<Buffer> {
+    const index = await this.#index(request, INDEX_MAX_AGE_MS, signal);
+    try {
+      return await this.#archiveIn(index, request, signal);
+    } catch (error) {
+      const fresher = await this.#index(request, DOUBTED_INDEX_MAX_AGE_MS, signal);
+      if (fresher === index) throw error;
+      return this.#archiveIn(fresher, request, signal);
+    }
+  }
+
+  #index({ repository, access }: ChartRequest, maxAgeMs: number, signal: AbortSignal): Promise<Index> {
+    const url = below(repository, 'index.yaml');
+    return this.#indexes.get(cacheKey(access, url.href), maxAgeMs, async (stale) => {
+      const headers = stale?.etag === undefined ? undefined : { 'if-none-match': stale.etag };
+      const answer = await download(access, { url, headers, maxBytes: MAX_INDEX_BYTES }, signal);
+      if (answer.status === 304 && stale !== undefined) return stale;
+      const parsed = await readIndex(bodyOf(answer));
+      if ('problem' in parsed) throw unavailable(`${shown(url)} is not a usable repository index: ${parsed.problem}.`);
+      const { etag } = answer.headers;
+      return { ...parsed, etag: typeof etag === 'string' ? etag : undefined };
+    });
+  }
+
+  async #archiveIn(index: Index, request: ChartRequest, signal: AbortSignal): Promise<Buffer> {
+    const { repository, name, access } = request;
+    const entries = index.charts.get(name);
+    if (entries === undefined)
+      throw unavailable(`${shown(repository)} has no chart named ${name}. Check spec.chartName.`);
+    const versions = entries.map((entry) => entry.version);
+    const version = await this.#pickVersion(versions, request.version, signal);
+    const entry = entries.find((listed) => listed.version === version);
+    if (entry === undefined) throw noSuchVersion(request, versions);
+    if (!URL.canParse(entry.url, repository.href)) throw unavailable(`the index gives chart ${name} a malformed URL.`);
+
+    const url = below(repository, entry.url);
+    return this.#archives.get(request, url, entry.digest, async () =>
+      bodyOf(await download(access, { url, maxBytes: MAX_ARCHIVE_BYTES }, signal)),
+    );
+  }
+}
+
+/** As in Helm, a relative reference inherits the repository's query, where signed URLs keep their token. */
+function below(repository: URL, reference: string): URL {
+  const url = new URL(reference, repository);
+  if (!URL.canParse(reference) && url.origin === repository.origin) url.search ||= repository.search;
+  return url;
+}

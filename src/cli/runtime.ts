@@ -1,0 +1,69 @@
+import { setMaxListeners } from 'node:events';
+import { KubeClient } from '../kube/client.ts';
+import { type Credentials, type KubeconfigChoice, loadCredentials } from '../kube/credentials.ts';
+import { Transport } from '../kube/transport.ts';
+import { type Audit, auditTo } from '../telemetry/audit.ts';
+import { serveHealth } from '../telemetry/health.ts';
+import { createLogger, type Logger, type LogLevel } from '../telemetry/log.ts';
+
+export interface RuntimeOptions extends KubeconfigChoice {
+  namespace?: string;
+  logLevel: LogLevel;
+  healthHost: string;
+  healthPort: number;
+}
+
+/** What a long-running command is given. */
+export interface Runtime {
+  kube: KubeClient;
+  credentials: Credentials;
+  /** Our own namespace. */
+  namespace: string;
+  log: Logger;
+  audit: Audit;
+  /** Aborts on SIGTERM or SIGINT: finish what is running. */
+  stopping: AbortSignal;
+  /** Aborts once the command has returned. For the watches it needs to the end. */
+  stopped: AbortSignal;
+  markReady(): void;
+}
+
+export async function withRuntime(
+  component: string,
+  options: RuntimeOptions,
+  run: (runtime: Runtime) => Promise<void>,
+): Promise<void> {
+  const log = createLogger(component, options.logLevel);
+  const credentials = loadCredentials(options);
+  const transport = new Transport(credentials);
+  const stopping = new AbortController();
+  const stopped = new AbortController();
+  // Every call in flight listens on a signal, so Node's warning at ten says nothing here.
+  setMaxListeners(0);
+  setMaxListeners(0, stopping.signal, stopped.signal);
+  for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stopping.abort());
+
+  let ready = false;
+  const isReady = (): boolean => ready && !stopping.signal.aborted;
+  const health = await serveHealth({ host: options.healthHost, port: options.healthPort, isReady });
+  try {
+    await run({
+      kube: new KubeClient(transport),
+      credentials,
+      namespace: options.namespace ?? credentials.namespace ?? 'helm-tenancy',
+      log,
+      audit: auditTo(log),
+      stopping: stopping.signal,
+      stopped: stopped.signal,
+      markReady() {
+        ready = true;
+        log.info('ready');
+      },
+    });
+    log.info('stopped');
+  } finally {
+    stopped.abort();
+    health.close().closeAllConnections();
+    await transport.close();
+  }
+}

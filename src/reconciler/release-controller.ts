@@ -1,0 +1,155 @@
+import { NAMESPACES } from '../api/built-in.ts';
+import { ADOPT_ANNOTATION, HELM_RELEASES, type HelmRelease, RETRY_ANNOTATION } from '../api/helm-release.ts';
+import type { KubeObject } from '../api/object.ts';
+import { KeyedQueue } from '../async/keyed-queue.ts';
+import { messageOf } from '../kube/errors.ts';
+import { Reflector } from '../kube/reflector.ts';
+import { effectiveReleaseName } from '../naming/release-name.ts';
+import type { NextLook } from './converge.ts';
+import { keepsReleaseOnDelete } from './finalize.ts';
+import type { Services } from './pass.ts';
+import { type KeepClaims, reconcile } from './reconcile.ts';
+
+export interface ControllerOptions {
+  services: Services;
+  keepClaims: KeepClaims;
+  concurrency: number;
+  /** Aborted whenever we may not act. */
+  term(): AbortSignal;
+  onChange(current: HelmRelease | undefined, previous: HelmRelease | undefined): void;
+}
+
+// Catches what no watch shows, such as a release that was uninstalled by hand.
+const RESYNC_MS = 600_000;
+
+/** Decides when each HelmRelease is looked at. One worker has a release name at a time, whoever uses that name. */
+export class ReleaseController {
+  readonly #options: ControllerOptions;
+  readonly #queue: KeyedQueue;
+  readonly #byName = new Map<string, Map<string, HelmRelease>>();
+  readonly #inProgress = new Map<string, AbortController>();
+  #started = false;
+
+  constructor(options: ControllerOptions) {
+    this.#options = options;
+    this.#queue = new KeyedQueue({
+      concurrency: options.concurrency,
+      groups: {
+        of: (name) => this.#byName.get(name)?.values().next().value?.metadata.namespace ?? '',
+        limit: Math.ceil(options.concurrency / 2),
+      },
+      work: (name) => this.#work(name),
+      onError: (releaseName, error) =>
+        options.services.log.warn({ releaseName, error: messageOf(error) }, 'will retry'),
+    });
+  }
+
+  /** Resolves once every existing object has been seen. No work is done before `start`. */
+  async watch(signal: AbortSignal): Promise<void> {
+    const { kube, log } = this.#options.services;
+    const releases = new Reflector<HelmRelease>({
+      kube,
+      log,
+      resource: HELM_RELEASES,
+      slim,
+      onChange: (current, previous) => this.#onRelease(current, previous),
+    });
+    const namespaces = new Reflector<KubeObject>({
+      kube,
+      log,
+      resource: NAMESPACES,
+      selection: { metadataOnly: true },
+      onChange: (current, previous) => this.#onNamespace(current, previous),
+    });
+    for (const reflector of [releases, namespaces]) void reflector.run(signal);
+    await Promise.all([releases.synced, namespaces.synced]);
+  }
+
+  start(): void {
+    this.#started = true;
+    this.wakeAll();
+  }
+
+  stop(): Promise<void> {
+    return this.#queue.stop();
+  }
+
+  wake(releaseName: string): void {
+    if (this.#started && this.#byName.has(releaseName)) this.#queue.add(releaseName);
+  }
+
+  wakeAll(): void {
+    for (const name of this.#byName.keys()) this.wake(name);
+  }
+
+  #onRelease(current: HelmRelease | undefined, previous: HelmRelease | undefined): void {
+    if (previous !== undefined) {
+      const { name } = effectiveReleaseName(previous);
+      this.#byName.get(name)?.delete(previous.metadata.uid);
+      if (this.#byName.get(name)?.size === 0) this.#byName.delete(name);
+      if (previous.metadata.uid !== current?.metadata.uid)
+        this.#options.services.subscriptions.drop(previous.metadata.uid);
+    }
+    this.#options.onChange(current, previous);
+    if (current === undefined) return;
+
+    const { name } = effectiveReleaseName(current);
+    const { uid, deletionTimestamp } = current.metadata;
+    this.#byName.set(name, (this.#byName.get(name) ?? new Map<string, HelmRelease>()).set(uid, current));
+    if (deletionTimestamp !== undefined && !keepsReleaseOnDelete(current)) {
+      this.#inProgress.get(uid)?.abort(new Error('the HelmRelease was deleted'));
+    }
+    if (previous === undefined || triggersOf(previous) !== triggersOf(current)) this.wake(name);
+  }
+
+  #onNamespace(current: KubeObject | undefined, previous: KubeObject | undefined): void {
+    const namespace = (current ?? previous)?.metadata.name;
+    if (!this.#started) return;
+    for (const [name, objects] of this.#byName) {
+      const targets = ({ spec }: HelmRelease): boolean =>
+        Array.isArray(spec?.targetNamespaces) && spec.targetNamespaces.includes(namespace);
+      if (objects.values().some(targets)) this.wake(name);
+    }
+  }
+
+  async #work(name: string): Promise<NextLook> {
+    const { services, keepClaims } = this.#options;
+    const looks = [RESYNC_MS * (1 + Math.random())];
+    const faults: unknown[] = [];
+    for (const seen of Array.from(this.#byName.get(name)?.values() ?? [])) {
+      const signal = this.#options.term();
+      if (signal.aborted) return 1000;
+      const deleted = new AbortController();
+      this.#inProgress.set(seen.metadata.uid, deleted);
+      try {
+        looks.push((await reconcile(services, keepClaims, seen, { signal, deleted: deleted.signal })) ?? RESYNC_MS * 2);
+      } catch (error) {
+        // One object's fault must not keep another of the same name from being deleted.
+        faults.push(error);
+      } finally {
+        this.#inProgress.delete(seen.metadata.uid);
+      }
+    }
+    if (faults.length > 0) throw faults[0];
+    return this.#byName.has(name) ? Math.min(...looks) : undefined;
+  }
+}
+
+/** Each pass reads its object live, so the cache holds only what says when one is due, and no values. */
+function slim({ apiVersion, kind, metadata, spec }: HelmRelease): HelmRelease {
+  const { [ADOPT_ANNOTATION]: adopt = '', [RETRY_ANNOTATION]: retry = '' } = metadata.annotations ?? {};
+  const { releaseName, targetNamespaces, suspend, deletionPolicy } = spec ?? {};
+  return {
+    apiVersion,
+    kind,
+    metadata: { ...metadata, labels: undefined, annotations: { [ADOPT_ANNOTATION]: adopt, [RETRY_ANNOTATION]: retry } },
+    spec: { releaseName, targetNamespaces, suspend, deletionPolicy },
+  };
+}
+
+/** Leaves out the status, so that our own writes cause no pass. */
+function triggersOf({
+  metadata: { uid, generation, deletionTimestamp, finalizers, annotations },
+}: HelmRelease): string {
+  return JSON.stringify([uid, generation, deletionTimestamp, finalizers, annotations]);
+}

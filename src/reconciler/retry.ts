@@ -1,0 +1,41 @@
+import type { FailureReason, ReleaseFailure } from '../api/failure.ts';
+import type { HelmReleaseStatus } from '../api/helm-release.ts';
+import { backoff } from '../async/pause.ts';
+
+export type Failures = NonNullable<HelmReleaseStatus['failures']>;
+
+const SLOW_RETRY_MS = 300_000;
+/** Each of these disturbs running workloads, so they are not repeated for ever. */
+const DISRUPTIVE: FailureReason[] = ['InstallFailed', 'UpgradeFailed', 'RollbackFailed'];
+
+export interface FailedAttempt {
+  attempt: string;
+  failure: ReleaseFailure;
+  maxAttempts: number;
+  now: number;
+}
+
+/**
+ * Backs off until `maxAttempts`, then stalls. A stalled failure that changed nothing is still retried slowly, since
+ * its cause, such as a repository that is down, can pass without anyone touching the object.
+ */
+export function afterFailure(
+  previous: Failures | undefined,
+  { attempt, failure, maxAttempts, now }: FailedAttempt,
+): { failures: Failures; stalled: boolean } {
+  const disruptive = DISRUPTIVE.includes(failure.reason);
+  const before = previous?.attempt === attempt ? previous.count : 0;
+  // A release that got going again after a long wait has its attempts back.
+  const count = disruptive && before >= maxAttempts ? 1 : before + 1;
+  const invalid = failure.reason === 'InvalidSpec' || failure.reason === 'ValuesInvalid';
+  const stalled = invalid || count >= maxAttempts;
+  const delay = stalled ? SLOW_RETRY_MS : backoff(count, 2000, SLOW_RETRY_MS);
+  const retryAt = invalid || (stalled && disruptive) ? undefined : new Date(now + delay).toISOString();
+  return { failures: { count, attempt, retryAt, needs: failure.needs }, stalled };
+}
+
+/** Zero when an attempt is due, and infinite when retries have ended. */
+export function waitBeforeAttempt(failures: Failures | undefined, attempt: string, now: number): number {
+  if (failures?.attempt !== attempt) return 0;
+  return failures.retryAt === undefined ? Number.POSITIVE_INFINITY : Math.max(Date.parse(failures.retryAt) - now, 0);
+}

@@ -1,0 +1,140 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { hostname } from 'node:os';
+import { pause } from '../async/pause.ts';
+import { chartFetcher } from '../charts/fetcher.ts';
+import { FirstSyncRecord } from '../claims/first-sync.ts';
+import { liveHolderCheck } from '../claims/holder-check.ts';
+import { kubeClaimStore } from '../claims/kube-store.ts';
+import type { Runtime } from '../cli/runtime.ts';
+import type { Engine } from '../engines/engine.ts';
+import type { HelmProgram } from '../engines/helm/program.ts';
+import { helmVersionPicker } from '../engines/helm/versions.ts';
+import { helmYamlReader } from '../engines/helm/yaml-reader.ts';
+import { Discovery } from '../kube/discovery.ts';
+import { ignoring, messageOf } from '../kube/errors.ts';
+import { eventRecorder } from '../kube/events.ts';
+import { Lease } from '../kube/lease.ts';
+import { OUR_KIND } from '../naming/governed-kind.ts';
+import { parseHolder } from '../naming/holder.ts';
+import { markOf } from '../naming/owner-mark.ts';
+import { PolicySource } from '../policy/source.ts';
+import { ClaimKeeper } from './claim-keeper.ts';
+import { ReleaseController } from './release-controller.ts';
+import { isMarked } from './state.ts';
+import { Subscriptions } from './subscriptions.ts';
+
+export interface ReconcilerOptions {
+  engine: Engine | undefined;
+  helm: HelmProgram;
+  concurrency: number;
+  gracePeriod: number;
+}
+
+const LEASE_NAME = 'helm-tenancy-reconciler';
+
+/** Reconciles until `runtime.stopping` aborts. Rejects, with no Helm process left, if it loses the Lease. */
+export async function runReconciler(runtime: Runtime, options: ReconcilerOptions): Promise<void> {
+  const { kube, log, namespace, stopping } = runtime;
+  const stopRequested = once(stopping, 'abort');
+  const lease = new Lease(
+    kube,
+    { namespace, name: LEASE_NAME },
+    `${hostname()}_${randomBytes(4).toString('hex')}`,
+    log,
+  );
+  await lease.acquire(stopping);
+  if (stopping.aborted) return lease.release();
+
+  const drained = new AbortController();
+  const leaseKept = lease.keep(drained.signal);
+  const workers = assemble(runtime, options, () => lease.term);
+  try {
+    await Promise.race([workers.start().then(() => stopRequested), stopRequested, leaseKept]);
+    await Promise.race([workers.stop(), pause(options.gracePeriod * 1000, drained.signal), leaseKept]);
+  } finally {
+    drained.abort();
+    await leaseKept.catch(() => undefined);
+    lease.resign();
+    await workers.stop();
+  }
+  await lease.release();
+}
+
+function assemble(runtime: Runtime, options: ReconcilerOptions, term: () => AbortSignal) {
+  const { kube, log, audit, namespace, stopping, stopped } = runtime;
+  const { engine, helm } = options;
+  const kinds = [OUR_KIND];
+  const policy = new PolicySource(kube, log);
+  const firstSync = new FirstSyncRecord(kube, namespace, log);
+
+  const keeper: ClaimKeeper = new ClaimKeeper({
+    kube,
+    log,
+    term,
+    ledger: { store: kubeClaimStore(kube), checkHolder: liveHolderCheck(kube, () => kinds) },
+    onHolderChange: ({ releaseName }) => controller.wake(releaseName),
+    async ownsRelease(holderId, { releaseName }, signal) {
+      const { group, kind, ...metadata } = parseHolder(holderId);
+      if (engine === undefined || group !== OUR_KIND.resource.group) return false;
+      const history = await engine
+        .history({ name: releaseName, namespace: metadata.namespace }, signal)
+        .catch(ignoring(400, 403));
+      return isMarked(history ?? [], markOf({ apiVersion: '', kind, metadata }));
+    },
+  });
+  const controller = new ReleaseController({
+    concurrency: options.concurrency,
+    term,
+    keepClaims: (object, signal) => Promise.all(OUR_KIND.keysOf(object).map((key) => keeper.keep(key, signal))),
+    onChange: (current, previous) => keeper.observe(OUR_KIND, current, previous),
+    services: {
+      kube,
+      engine,
+      audit,
+      log,
+      stopping,
+      ownNamespace: namespace,
+      policy: () => policy.current.releases,
+      discovery: new Discovery(kube),
+      fetchChart: chartFetcher(helmVersionPicker(helm)),
+      readYaml: helmYamlReader(helm),
+      recordEvent: eventRecorder(kube, log),
+      subscriptions: new Subscriptions(kube, log, (releaseName) => controller.wake(releaseName), stopped),
+    },
+  });
+  policy.onChange(() => controller.wakeAll());
+
+  /** Opens admission once every existing object has its claims, and keeps the record in place from then on. */
+  async function announceSync(): Promise<void> {
+    // A record from an earlier run says nothing about objects that arrived while no webhook was registered.
+    let withdrawn = keeper.complete;
+    while (!stopping.aborted) {
+      try {
+        if (!withdrawn) await firstSync.write([], term());
+        withdrawn = true;
+        if (!firstSync.covers(kinds) && keeper.complete) await firstSync.write(kinds, term());
+      } catch (error) {
+        log.warn({ error: messageOf(error) }, 'could not record the first sync');
+        await pause(1000, stopping);
+      }
+      await pause(200, stopping);
+    }
+  }
+
+  return {
+    async start(): Promise<void> {
+      await Promise.all([
+        helm.clearLeftovers(),
+        policy.start(stopped),
+        firstSync.start(stopped),
+        controller.watch(stopped),
+      ]);
+      await keeper.start(stopped);
+      void announceSync();
+      controller.start();
+      runtime.markReady();
+    },
+    stop: () => Promise.all([controller.stop(), keeper.stop()]),
+  };
+}
