@@ -1,0 +1,41 @@
+export PATH := $(CURDIR)/.tools/node/bin:$(CURDIR)/node_modules/.bin:$(PATH)
+# Run through a shell, because make's own command lookup may not see the PATH above.
+SHELL := /usr/bin/env bash
+
+REPLICAS ?= 2
+ENGINE ?= helm
+
+.PHONY: test demo up down lint format generate build tools
+
+test: lint build
+	vitest run
+
+demo: build
+	@node test/lab/demo.ts
+
+up: build
+	@node test/lab/cli.ts up --replicas='$(REPLICAS)' --engine='$(ENGINE)' --helm-bin='$(HELM_BIN)'
+
+down: node_modules/.installed
+	@node test/lab/cli.ts down
+
+lint: node_modules/.installed
+	oxlint --type-aware src test scripts
+	biome check .
+	node scripts/generate.ts --check
+
+format: node_modules/.installed
+	biome check --write .
+
+generate: node_modules/.installed
+	node scripts/generate.ts
+
+build: node_modules/.installed
+	@tsc
+
+tools:
+	@scripts/install-tools.sh
+
+node_modules/.installed: package-lock.json | tools
+	npm ci --ignore-scripts --loglevel=error
+	@touch $@

@@ -1,0 +1,34 @@
+# Without a level of its own, the webhook's claim write queues behind the very requests that are waiting for it.
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: PriorityLevelConfiguration
+metadata:
+  name: helm-tenancy
+spec:
+  type: Limited
+  limited:
+    nominalConcurrencyShares: 30
+    lendablePercent: 0
+    limitResponse:
+      type: Queue
+      queuing: { queues: 16, handSize: 4, queueLengthLimit: 100 }
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: helm-tenancy
+spec:
+  priorityLevelConfiguration:
+    name: helm-tenancy
+  matchingPrecedence: 700
+  distinguisherMethod:
+    type: ByUser
+  rules:
+    - subjects:
+        - kind: ServiceAccount
+          serviceAccount: { namespace: helm-tenancy, name: "*" }
+      resourceRules:
+        - apiGroups: ["*"]
+          resources: ["*"]
+          verbs: ["*"]
+          clusterScope: true
+          namespaces: ["*"]

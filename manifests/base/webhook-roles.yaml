@@ -1,0 +1,49 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: helm-tenancy-webhook
+rules:
+  - apiGroups: [helm-tenancy.dev]
+    resources: [releaseclaims]
+    verbs: [get, create, update]
+  - apiGroups: [helm-tenancy.dev]
+    resources: [tenancypolicies]
+    verbs: [list, watch]
+  # To see whether a claim's holder is gone.
+  - apiGroups: [helm.bitnami.com]
+    resources: [helmreleases]
+    verbs: [get]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get]
+  # To review spec.targetNamespaces.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  # To inject the caBundle.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [helm-tenancy]
+    verbs: [get, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: helm-tenancy-webhook
+  namespace: helm-tenancy
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [helm-tenancy-tls]
+    verbs: [get, update]
+  # RBAC cannot limit a create by name.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [helm-tenancy-sync]
+    verbs: [list, watch]

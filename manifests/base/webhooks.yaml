@@ -1,0 +1,60 @@
+# The webhook fills in each caBundle. Deletes, status writes and finalizer removal never reach it.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: helm-tenancy
+webhooks:
+  - name: defaults.helm-tenancy.dev
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service: { namespace: helm-tenancy, name: helm-tenancy, port: 8443, path: /mutate }
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 15
+    rules:
+      - apiGroups: [helm.bitnami.com]
+        apiVersions: [v1]
+        resources: [helmreleases]
+        operations: [CREATE, UPDATE]
+    matchConditions:
+      - name: not-finishing-a-delete
+        expression: >-
+          request.operation == 'CREATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          object.?spec != oldObject.?spec
+    reinvocationPolicy: IfNeeded
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: helm-tenancy
+webhooks:
+  - name: claims.helm-tenancy.dev
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service: { namespace: helm-tenancy, name: helm-tenancy, port: 8443, path: /validate }
+    failurePolicy: Fail
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 15
+    rules:
+      - apiGroups: [helm.bitnami.com]
+        apiVersions: [v1]
+        resources: [helmreleases]
+        operations: [CREATE, UPDATE]
+    matchConditions:
+      - name: not-finishing-a-delete
+        expression: >-
+          request.operation == 'CREATE' || !has(oldObject.metadata.deletionTimestamp) ||
+          object.?spec != oldObject.?spec
+  # Fails open, so that a policy can be installed with us. An invalid one that slips in is never put in force.
+  - name: policy.helm-tenancy.dev
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service: { namespace: helm-tenancy, name: helm-tenancy, port: 8443, path: /validate }
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 5
+    rules:
+      - apiGroups: [helm-tenancy.dev]
+        apiVersions: [v1alpha1]
+        resources: [tenancypolicies]
+        operations: [CREATE, UPDATE]

@@ -1,0 +1,66 @@
+# Generated from src/api by `make generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: releaseclaims.helm-tenancy.dev
+spec:
+  group: helm-tenancy.dev
+  names:
+    kind: ReleaseClaim
+    listKind: ReleaseClaimList
+    plural: releaseclaims
+    singular: releaseclaim
+  scope: Cluster
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - name: Release
+          type: string
+          jsonPath: .spec.releaseName
+        - name: Scope
+          type: string
+          jsonPath: .spec.scope
+        - name: Holder
+          type: string
+          jsonPath: .spec.holder
+        - name: Reserved
+          type: date
+          jsonPath: .spec.reservedAt
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            spec:
+              type: object
+              properties:
+                cluster:
+                  type: string
+                  description: "The cluster the release lives in: local for this one."
+                scope:
+                  type: string
+                  description: The namespace in which the name is unique, or * for the whole cluster.
+                releaseName:
+                  type: string
+                holder:
+                  type: string
+                  description: The object that holds the name, as group/kind/namespace/name.
+                reservedAt:
+                  format: date-time
+                  description: When the webhook last admitted a write for the holder that may not have been stored yet.
+                  type: string
+                pendingUid:
+                  description: The uid whose arrival ends the reservation early.
+                  type: string
+              required:
+                - cluster
+                - scope
+                - releaseName
+                - holder
+          required:
+            - spec
+          description: Records who holds a release name. Only helm-tenancy writes these.

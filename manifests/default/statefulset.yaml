@@ -1,0 +1,69 @@
+# A StatefulSet, because its next pod starts only when the last one is gone: there must never be two reconcilers.
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: helm-tenancy
+  namespace: helm-tenancy
+spec:
+  replicas: 1
+  serviceName: helm-tenancy
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: helm-tenancy
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: helm-tenancy
+        helm-tenancy.dev/webhook: "true"
+    spec:
+      serviceAccountName: helm-tenancy
+      # Ten seconds more than the reconciler's --grace-period.
+      terminationGracePeriodSeconds: 120
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: { type: RuntimeDefault }
+      containers:
+        - name: webhook
+          image: helm-tenancy
+          args: [webhook]
+          ports:
+            - { name: https, containerPort: 8443 }
+            - { name: webhook-health, containerPort: 8080 }
+          readinessProbe:
+            httpGet: { path: /readyz, port: webhook-health }
+            periodSeconds: 2
+          livenessProbe:
+            httpGet: { path: /healthz, port: webhook-health }
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            requests: { cpu: 100m, memory: 192Mi }
+            limits: { memory: 512Mi }
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: { drop: [ALL] }
+        - name: reconciler
+          image: helm-tenancy
+          args: [reconcile]
+          ports:
+            - { name: sidecar-health, containerPort: 8081 }
+          livenessProbe:
+            httpGet: { path: /healthz, port: sidecar-health }
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            requests: { cpu: 100m, memory: 384Mi }
+            limits: { memory: 2Gi }
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: { drop: [ALL] }
+          volumeMounts:
+            - { name: work, mountPath: /tmp }
+      volumes:
+        # In memory, because values pass through it on their way to Helm.
+        - name: work
+          emptyDir: { medium: Memory, sizeLimit: 512Mi }

@@ -1,0 +1,39 @@
+import { join, resolve } from 'node:path';
+import { parseArgs } from 'node:util';
+import { Cluster } from './cluster.ts';
+import { labDown, labUp } from './lab.ts';
+import { ROOT } from './tools.ts';
+
+const { positionals, values } = parseArgs({
+  allowPositionals: true,
+  options: {
+    directory: { type: 'string', default: join(ROOT, '.lab') },
+    replicas: { type: 'string', default: '2' },
+    engine: { type: 'string', default: 'helm' },
+    'helm-bin': { type: 'string', default: '' },
+  },
+});
+
+async function up(): Promise<void> {
+  if (!/^[1-9]$/.test(values.replicas)) throw new Error('REPLICAS must be from 1 to 9');
+  if (!['helm', 'none'].includes(values.engine)) throw new Error('ENGINE must be helm or none');
+  const helmBin = values['helm-bin'];
+  const { cluster, charts } = await labUp(values.directory, {
+    replicas: Number(values.replicas),
+    helmBin: helmBin.includes('/') ? resolve(helmBin) : helmBin || undefined,
+    reconcilerArgs: [`--engine=${values.engine}`],
+  });
+  console.log(`The lab is up. Its default chart repository, ${charts}, has hello, database and web.\n`);
+  console.log(
+    `  export KUBECONFIG=${cluster.kubeconfig} PATH=${ROOT}/.tools/cluster/bin:${ROOT}/.tools/helm4/bin:$PATH`,
+  );
+}
+
+try {
+  await (positionals[0] === 'up' ? up() : labDown(new Cluster(values.directory)));
+  // The admin client's idle connections would keep this process alive.
+  process.exit(0);
+} catch (error) {
+  console.error(error instanceof Error ? error.message : error);
+  process.exit(1);
+}

@@ -1,0 +1,36 @@
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { Cluster } from './cluster.ts';
+import { Product, type ProductOptions } from './product.ts';
+
+export function policyObject(spec: object): object {
+  return { apiVersion: 'helm-tenancy.dev/v1alpha1', kind: 'TenancyPolicy', metadata: { name: 'default' }, spec };
+}
+
+export function loopbackPolicy(defaultRepository: string) {
+  return { repositories: { default: defaultRepository, allowedAddresses: ['127.0.0.1'] } };
+}
+
+/** Brings up, or repairs, a cluster with the product and the sample charts. */
+export async function labUp(directory: string, options: ProductOptions): Promise<{ cluster: Cluster; charts: string }> {
+  const cluster = new Cluster(directory);
+  const port = await cluster.port('charts');
+  const charts = `http://127.0.0.1:${port}`;
+  cluster.processes.start('charts', process.execPath, [join(import.meta.dirname, 'chart-repository.ts'), String(port)]);
+  await cluster.start();
+
+  const product = new Product(cluster, options);
+  await product.install();
+  // Once only, so that a second call keeps the user's edits.
+  await cluster.remembered('policy-applied', () =>
+    cluster.kubectl(['apply', '--filename=-'], policyObject(loopbackPolicy(charts))),
+  );
+  await product.start();
+  await cluster.processes.ready('charts', async () => (await fetch(`${charts}/index.yaml`)).ok);
+  return { cluster, charts };
+}
+
+export async function labDown(cluster: Cluster): Promise<void> {
+  await cluster.stop();
+  await rm(cluster.directory, { recursive: true, force: true, maxRetries: 5 });
+}

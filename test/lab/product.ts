@@ -1,0 +1,154 @@
+import { join } from 'node:path';
+import { parseAllDocuments } from 'yaml';
+import { HELM_RELEASES } from '../../src/api/helm-release.ts';
+import { pathOf } from '../../src/kube/client.ts';
+import type { Cluster } from './cluster.ts';
+import { HELM, PROGRAM, ROOT } from './tools.ts';
+import { until } from './wait.ts';
+
+export interface ProductOptions {
+  /** The manifests to install, as YAML. Default: manifests/default. */
+  manifests?: string;
+  replicas?: number;
+  helmBin?: string;
+  /** Added to the manifests' own arguments. */
+  webhookArgs?: string[];
+  reconcilerArgs?: string[];
+  /** A proxy's port, for the product to reach the API server through. */
+  apiPort?: number;
+}
+
+interface Container {
+  args: string[];
+  namespace: string;
+  account: string;
+}
+
+/** helm-tenancy on the host, with the arguments and ServiceAccounts that its manifests give it. */
+export class Product {
+  readonly options: ProductOptions;
+  readonly #cluster: Cluster;
+
+  constructor(cluster: Cluster, options: ProductOptions = {}) {
+    this.#cluster = cluster;
+    this.options = options;
+  }
+
+  get webhooks(): string[] {
+    return Array.from({ length: this.options.replicas ?? 2 }, (_, index) => `webhook-${index}`);
+  }
+
+  /** Applies the manifests, once. */
+  async install(): Promise<void> {
+    const cluster = this.#cluster;
+    await cluster.remembered('installed.yaml', async () => {
+      const manifests =
+        this.options.manifests ?? (await cluster.kubectl(['kustomize', join(ROOT, 'manifests/default')]));
+      await cluster.kubectl(['apply', '--filename=-'], manifests);
+      await cluster.kubectl(['wait', '--for=condition=Established', 'crd', '--all']);
+      return manifests;
+    });
+    await cluster.editRoleCovers(HELM_RELEASES.plural);
+  }
+
+  /** Starts whatever is not running, and resolves once a new name is admitted. */
+  async start(): Promise<void> {
+    await Promise.all([this.startWebhooks(), this.startReconciler()]);
+    await this.admitting();
+  }
+
+  async startWebhooks(): Promise<void> {
+    const cluster = this.#cluster;
+    const container = await this.#container('webhook');
+    const kubeconfig = await this.#kubeconfig('webhook', container);
+    const ports: string[] = [];
+    const started = [];
+    for (const name of this.webhooks) {
+      ports.push(String(await cluster.port(name)));
+      const listen = ['--host=127.0.0.1', `--port=${ports.at(-1)}`];
+      started.push(this.#start(name, [...container.args, kubeconfig, ...listen, ...(this.options.webhookArgs ?? [])]));
+    }
+    const service = await cluster.remembered('service', () =>
+      cluster.kubectl([
+        'get',
+        'service/helm-tenancy',
+        '-n',
+        container.namespace,
+        '-o=jsonpath={.spec.clusterIP} {.spec.ports[0].port}',
+      ]),
+    );
+    cluster.processes.start('forwarder', process.execPath, [
+      join(import.meta.dirname, 'forwarder.ts'),
+      ...service.split(' '),
+      ...ports,
+    ]);
+    await Promise.all(started);
+  }
+
+  async startReconciler(name = 'reconciler', { waitForReady = true } = {}): Promise<void> {
+    const container = await this.#container('reconcile');
+    const helm = [`--helm-bin=${this.options.helmBin ?? HELM[4]}`, `--work-dir=${this.#cluster.path(`${name}-work`)}`];
+    const args = [
+      ...container.args,
+      await this.#kubeconfig('reconciler', container),
+      ...helm,
+      ...(this.options.reconcilerArgs ?? []),
+    ];
+    await this.#start(name, args, waitForReady);
+  }
+
+  /** Sends dry runs through the API server until each replica has had the chance to pass one. */
+  async admitting(): Promise<void> {
+    const path = `${pathOf(HELM_RELEASES, { namespace: 'default' })}?dryRun=All`;
+    const body = {
+      apiVersion: 'helm.bitnami.com/v1',
+      kind: 'HelmRelease',
+      metadata: { name: 'lab-probe' },
+      spec: { chartName: 'x' },
+    };
+    const probe = () =>
+      this.#cluster.admin.call<{ spec: { releaseName?: string } }>({
+        method: 'POST',
+        path,
+        body,
+        signal: AbortSignal.timeout(20_000),
+      });
+    await until('admission', async () =>
+      (await Promise.all([...this.webhooks, ...this.webhooks].map(probe))).every(({ spec }) => spec.releaseName),
+    );
+  }
+
+  /** The JSON lines that a process has logged. */
+  logLines(name: string): Record<string, any>[] {
+    const lines = this.#cluster.processes.log(name).split('\n').slice(0, -1);
+    return lines.filter((line) => line.startsWith('{')).map((line) => JSON.parse(line));
+  }
+
+  async #start(name: string, args: string[], waitForReady = true): Promise<void> {
+    const { processes } = this.#cluster;
+    const port = await this.#cluster.port(`${name}-health`);
+    processes.start(name, process.execPath, [PROGRAM, ...args, '--health-host=127.0.0.1', `--health-port=${port}`]);
+    if (waitForReady) await processes.ready(name, async () => (await fetch(`http://127.0.0.1:${port}/readyz`)).ok);
+  }
+
+  async #container(command: string): Promise<Container> {
+    const manifests = await this.#cluster.remembered('installed.yaml', () =>
+      Promise.reject(new Error('not installed')),
+    );
+    for (const document of parseAllDocuments(manifests)) {
+      const { metadata, spec } = document.toJS() ?? {};
+      const pod = spec?.template?.spec;
+      const container = pod?.containers.find(({ args }: { args?: string[] }) => args?.[0] === command);
+      if (container) return { args: container.args, namespace: metadata.namespace, account: pod.serviceAccountName };
+    }
+    throw new Error(`the manifests have no container that runs "${command}"`);
+  }
+
+  async #kubeconfig(name: string, { namespace, account }: Container): Promise<string> {
+    const cluster = this.#cluster;
+    const token = await cluster.remembered(`${name}.token`, () =>
+      cluster.kubectl(['create', 'token', account, '-n', namespace, '--duration=8760h']),
+    );
+    return `--kubeconfig=${await cluster.writeKubeconfig(`${name}.kubeconfig`, { token, namespace, port: this.options.apiPort })}`;
+  }
+}
