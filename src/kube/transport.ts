@@ -21,6 +21,7 @@ interface Session {
 
 const MAX_CONNECTIONS = 32;
 const ANSWER_TIMEOUT_MS = 20_000;
+const SUSPICIOUS_SILENCE_MS = 3000;
 const CREDENTIALS_MAX_AGE_MS = 30_000;
 
 /** One bounded, kept-alive pool for requests. Watches hold a connection each, so they have their own. */
@@ -32,6 +33,8 @@ export class Transport {
   #session: Session | undefined;
   #refreshing: Promise<Session> | undefined;
   #refreshAt = 0;
+  #answeredAt = 0;
+  #poolsAreSuspect = false;
 
   constructor(credentials: Credentials) {
     const server = new URL(credentials.server);
@@ -41,6 +44,7 @@ export class Transport {
   }
 
   async json<T>(call: Call): Promise<T> {
+    const started = performance.now();
     const { promise: aborted, reject } = Promise.withResolvers<never>();
     // undici notices an abort only once a call has left its queue, and callers have deadlines to keep.
     const listener = addAbortListener(call.signal, () => reject(call.signal.reason));
@@ -48,6 +52,11 @@ export class Transport {
       const answer = this.#send('requests', call, ANSWER_TIMEOUT_MS).then((body) => body.json());
       return (await Promise.race([answer, aborted])) as T;
     } catch (error) {
+      // When one connection has gone silent the idle ones usually have too, and each would cost a timeout to find.
+      if (this.#answeredAt < started && performance.now() - started > SUSPICIOUS_SILENCE_MS) {
+        this.#poolsAreSuspect = true;
+        this.#refreshAt = 0;
+      }
       throw asKubeError(call, error);
     } finally {
       listener[Symbol.dispose]();
@@ -91,6 +100,7 @@ export class Transport {
       headersTimeout: ANSWER_TIMEOUT_MS,
       bodyTimeout: timeoutMs,
     });
+    if (pool === 'requests') this.#answeredAt = performance.now();
     this.clock.observe(headers['date']);
     if (statusCode < 300) return body;
     if (statusCode === 401) this.#refreshAt = 0;
@@ -109,7 +119,8 @@ export class Transport {
     const access = await this.#credentials.access();
     const tls = JSON.stringify(access.tls);
     let pools: Pick<Session, 'requests' | 'watches'> | undefined = this.#session;
-    if (pools === undefined || this.#session?.tls !== tls) {
+    if (pools === undefined || this.#session?.tls !== tls || this.#poolsAreSuspect) {
+      this.#poolsAreSuspect = false;
       void Promise.allSettled([pools?.requests.close(), pools?.watches.close()]);
       // Under the API server's 90 s idle limit, so that we close first and never write to a closing connection.
       const options = { connect: access.tls, allowH2: false, keepAliveTimeout: 60_000 };
