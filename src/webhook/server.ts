@@ -38,6 +38,8 @@ export function buildServer(admission: Admission, keyPair: KeyPair): FastifyInst
           error.statusCode === 413
             ? `it is larger than ${MAX_REVIEW_BYTES / 1024 / 1024} MiB`
             : 'its body is not JSON sent as application/json';
+        // Fastify would hang up, and a caller that is still sending would see a broken pipe instead of the reason.
+        reply.removeHeader('connection');
         const refusal = admit(admission, phase, { problem, uid: undefined }, 0);
         void refusal.then((body) => reply.code(error.statusCode ?? 400).send(body));
       },

@@ -16,6 +16,8 @@ export interface ReleaseContext {
   ledger: Ledger;
   policy(): Policy;
   firstSyncDone(): boolean;
+  /** For an engine whose names are global: refuses a new object whose name a release elsewhere already has. */
+  checkExistingRelease?(write: Write, release: ReleaseName, signal: AbortSignal): Promise<Verdict | undefined>;
 }
 
 /** Decides on a HelmRelease of ours. The claim comes last, so that a write refused for anything else holds no name. */
@@ -70,6 +72,8 @@ async function claim(
         'if this lasts, ask a cluster admin to check its reconciler.',
     );
   }
+  const existing = await context.checkExistingRelease?.(write, release, signal);
+  if (existing !== undefined) return existing;
   const { object, dryRun = false } = write;
   const holder = holderId(write.kind, object.metadata);
   const request = { keys: OUR_KIND.keysOf(object), holder, createdUid: object.metadata.uid, dryRun };
