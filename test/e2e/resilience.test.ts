@@ -1,0 +1,65 @@
+import { existsSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { LEASES } from '../../src/api/built-in.ts';
+import { soon } from '../lab/tenant.ts';
+import { useLab } from '../lab/test-lab.ts';
+import { until } from '../lab/wait.ts';
+
+const lab = useLab({ proxied: true });
+const lease = { namespace: 'helm-tenancy', name: 'helm-tenancy-reconciler' };
+
+test('the same processes carry on after the API server restarts', async () => {
+  const { cluster, product } = lab;
+  const a = await lab.tenant();
+  const pids = () => ['webhook-0', 'reconciler'].map((name) => cluster.processes.pid(name));
+  const before = pids();
+  await cluster.processes.stop('apiserver');
+  await cluster.start();
+  await product.admitting();
+  await a.install('after-restart');
+  expect(pids()).toEqual(before);
+});
+
+test('a watch on a connection that has gone silent is replaced', async () => {
+  const a = await lab.tenant();
+  await a.install('app');
+  const pid = lab.cluster.processes.pid('reconciler');
+  lab.proxy.silence();
+  await a.patch('app', { spec: { values: 'greeting: noticed' } });
+  expect((await a.reaches('app', 'Deployed')).status?.revision).toBe(2);
+  expect(lab.cluster.processes.pid('reconciler')).toBe(pid);
+  lab.proxy.cut();
+  await lab.product.admitting();
+});
+
+test('a wiped caBundle is put back', async () => {
+  const path = 'validatingwebhookconfiguration/helm-tenancy';
+  const bundle = () => lab.cluster.kubectl(['get', path, '-o=jsonpath={.webhooks[0].clientConfig.caBundle}']);
+  const before = await bundle();
+  await lab.cluster.kubectl([
+    'patch',
+    path,
+    '--type=json',
+    '-p=[{"op":"remove","path":"/webhooks/0/clientConfig/caBundle"}]',
+  ]);
+  expect(await until('the caBundle', async () => (await bundle()) || undefined)).toBe(before);
+  await lab.product.admitting();
+});
+
+test('one reconciler: a second one does nothing, and a deposed one kills its Helm and exits', async () => {
+  const { cluster, product } = lab;
+  const a = await lab.tenant();
+  await product.startReconciler('second', { waitForReady: false });
+  await until('the second to wait', () => cluster.processes.log('second').includes('waiting for the Lease'));
+
+  // There is no kubelet, so this waits for ever.
+  await a.create('slow', { chartName: 'web', wait: true });
+  const helm = await lab.runningHelm(a, 'install');
+  expect(product.logLines('second').map((line) => line['msg'])).toEqual(['waiting for the Lease']);
+  await cluster.processes.stop('second');
+
+  await cluster.admin.patch(LEASES, lease, [{ op: 'replace', path: '/spec/holderIdentity', value: 'usurper' }], soon());
+  await until('the reconciler to exit', () => cluster.processes.pid('reconciler') === undefined, 20_000);
+  expect(cluster.processes.log('reconciler')).toContain('lost the Lease helm-tenancy-reconciler to usurper');
+  expect(existsSync(`/proc/${helm}`)).toBe(false);
+});

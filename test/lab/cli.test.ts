@@ -1,0 +1,34 @@
+import { existsSync, mkdtempSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { expect, onTestFinished, test } from 'vitest';
+import { Processes } from './processes.ts';
+import { until } from './wait.ts';
+
+test('the demo runs to its end', async () => {
+  const { stdout } = await execa(process.execPath, [join(import.meta.dirname, 'demo.ts')]);
+  expect(stdout).toContain('The lab is stopped');
+});
+
+test('a second `up` starts only what has died, and `down` leaves nothing', async () => {
+  const directory = mkdtempSync(join(tmpdir(), 'helm-tenancy-up-'));
+  const lab = (command: string) =>
+    execa(process.execPath, [join(import.meta.dirname, 'cli.ts'), command, `--directory=${directory}`]);
+  onTestFinished(() => lab('down').then(() => undefined));
+  const processes = new Processes(directory);
+  const pids = () => Object.fromEntries(processes.names().map((name) => [name, processes.pid(name)]));
+
+  await lab('up');
+  const before = pids();
+  expect(Object.keys(before)).toEqual(expect.arrayContaining(['webhook-0', 'webhook-1', 'reconciler', 'apiserver']));
+  process.kill(before['webhook-1']!, 'SIGKILL');
+  await until('it to die', () => processes.pid('webhook-1') === undefined);
+  await lab('up');
+  const after = pids();
+  expect(after).toEqual({ ...before, 'webhook-1': expect.any(Number) });
+
+  await lab('down');
+  expect(existsSync(directory)).toBe(false);
+  for (const pid of Object.values(after)) await until(`${pid} to be reaped`, () => !existsSync(`/proc/${pid}/cwd`));
+});

@@ -1,0 +1,51 @@
+import { randomUUID } from 'node:crypto';
+import { Agent } from 'undici';
+import { SECRETS } from '../../src/api/built-in.ts';
+import { type Secret, secretText } from '../../src/kube/secret-data.ts';
+import type { Cluster } from './cluster.ts';
+import { soon } from './tenant.ts';
+
+/** A review as the API server would send it for this write. */
+export function reviewOf(object: any, oldObject?: object) {
+  const [group, version] = object.apiVersion.split('/');
+  return {
+    apiVersion: 'admission.k8s.io/v1',
+    kind: 'AdmissionReview',
+    request: {
+      uid: randomUUID(),
+      kind: { group, version, kind: object.kind },
+      operation: oldObject ? 'UPDATE' : 'CREATE',
+      namespace: object.metadata.namespace,
+      userInfo: { username: 'someone' },
+      object: { ...object, metadata: { uid: randomUUID(), ...object.metadata } },
+      oldObject,
+    },
+  };
+}
+
+/** Posts straight to a replica, trusting only the CA in our Secret. */
+export async function postReview(
+  cluster: Cluster,
+  path: string,
+  body: string | object,
+  replica = 'webhook-0',
+): Promise<{ status: number; response: any }> {
+  const secret = await cluster.admin.get<Secret>(
+    SECRETS,
+    { namespace: 'helm-tenancy', name: 'helm-tenancy-tls' },
+    soon(),
+  );
+  const agent = new Agent({ allowH2: false, connect: { ca: secret && secretText(secret, 'ca.crt') } });
+  try {
+    const answer = await agent.request({
+      origin: `https://127.0.0.1:${await cluster.port(replica)}`,
+      method: 'POST',
+      path,
+      headers: { 'content-type': 'application/json', host: 'helm-tenancy.helm-tenancy.svc' },
+      body: typeof body === 'string' ? body : JSON.stringify(body),
+    });
+    return { status: answer.statusCode, response: ((await answer.body.json()) as any).response };
+  } finally {
+    await agent.destroy();
+  }
+}
