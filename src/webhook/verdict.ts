@@ -5,6 +5,7 @@ export type DenyReason =
   | 'NameHeld'
   | 'NameInvalid'
   | 'NameChanged'
+  | 'ReleaseExists'
   | 'TargetNamespaceMissing'
   | 'TargetNamespaceForbidden'
   | 'PolicyInvalid'
