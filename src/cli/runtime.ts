@@ -41,7 +41,8 @@ export async function withRuntime(
   // Every call in flight listens on a signal, so Node's warning at ten says nothing here.
   setMaxListeners(0);
   setMaxListeners(0, stopping.signal, stopped.signal);
-  for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stopping.abort());
+  // Not `once`: execa ends the process, and Helm with it, when it finds no other listener for the signal.
+  for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => stopping.abort());
 
   let ready = false;
   const isReady = (): boolean => ready && !stopping.signal.aborted;
