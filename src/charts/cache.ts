@@ -1,7 +1,6 @@
 interface Entry<T> {
   value: Promise<T>;
-  /** Undefined while it is loading. */
-  loadedAt?: number;
+  startedAt: number;
   bytes: number;
 }
 
@@ -16,21 +15,30 @@ export class Cache<T> {
     this.#sizeOf = sizeOf;
   }
 
-  /** `load` is given the value that grew too old, if there is one. Failures are not kept. */
-  async get(key: string, maxAgeMs: number, load: (stale: T | undefined) => Promise<T>): Promise<T> {
+  /**
+   * Gives a value whose load began at `since` or later, on the clock of `performance.now`. `load` is given the value
+   * that is too old, if there is one. Failures are not kept.
+   */
+  async get(key: string, since: number, load: (stale: T | undefined) => Promise<T>): Promise<T> {
     const found = this.#entries.get(key);
     this.#entries.delete(key);
-    if (found !== undefined && performance.now() - (found.loadedAt ?? Number.POSITIVE_INFINITY) <= maxAgeMs) {
+    if (found !== undefined && found.startedAt >= since) {
       this.#entries.set(key, found);
       return found.value;
     }
-    const entry: Entry<T> = { value: Promise.resolve(found?.value).then(load), bytes: 0 };
+    // Loads of one key take turns, and whoever arrives before this one's turn shares it.
+    const value = Promise.resolve(found?.value)
+      .catch(() => undefined)
+      .then((stale) => {
+        entry.startedAt = performance.now();
+        return load(stale);
+      });
+    const entry: Entry<T> = { value, startedAt: Number.POSITIVE_INFINITY, bytes: 0 };
     this.#entries.set(key, entry);
     try {
-      const value = await entry.value;
-      Object.assign(entry, { loadedAt: performance.now(), bytes: this.#sizeOf(value) + 1024 });
+      entry.bytes = this.#sizeOf(await value) + 1024;
       this.#evict();
-      return value;
+      return await value;
     } catch (error) {
       if (this.#entries.get(key) === entry) this.#entries.delete(key);
       throw error;

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { Cache } from './cache.ts';
 import { bodyOf, download, shown, unavailable } from './download.ts';
 import type { IndexEntry } from './index-parser.ts';
@@ -9,11 +10,13 @@ interface Index {
   charts: Map<string, IndexEntry[]>;
   bytes: number;
   etag: string | undefined;
+  sha256: string;
+  downloadMiB: number;
 }
 
 const INDEX_MAX_AGE_MS = 120_000;
-// An index that lacks the chart, or lists a wrong digest, may just be out of date.
-const DOUBTED_INDEX_MAX_AGE_MS = 5000;
+// A range is resolved once, so it should see the newest versions. Only an index that is costly to read may be older.
+const RANGE_MAX_AGE_MS_PER_MIB = 4000;
 
 /** Classic chart repositories: an index.yaml, and the archives it lists. */
 export class HttpRepositories {
@@ -27,26 +30,34 @@ export class HttpRepositories {
   }
 
   async archive(request: ChartRequest, signal: AbortSignal): Promise<Buffer> {
-    const index = await this.#index(request, INDEX_MAX_AGE_MS, signal);
+    const asked = performance.now();
+    let index = await this.#index(request, asked - INDEX_MAX_AGE_MS, signal);
+    if (!index.charts.get(request.name)?.some(({ version }) => version === request.version)) {
+      index = await this.#index(request, asked - index.downloadMiB * RANGE_MAX_AGE_MS_PER_MIB, signal);
+    }
     try {
       return await this.#archiveIn(index, request, signal);
     } catch (error) {
-      const fresher = await this.#index(request, DOUBTED_INDEX_MAX_AGE_MS, signal);
+      // An index that lacks the chart, or lists a wrong digest, may just be out of date.
+      const fresher = await this.#index(request, asked, signal);
       if (fresher === index) throw error;
       return this.#archiveIn(fresher, request, signal);
     }
   }
 
-  #index({ repository, access }: ChartRequest, maxAgeMs: number, signal: AbortSignal): Promise<Index> {
+  #index({ repository, access }: ChartRequest, since: number, signal: AbortSignal): Promise<Index> {
     const url = below(repository, 'index.yaml');
-    return this.#indexes.get(cacheKey(access, url.href), maxAgeMs, async (stale) => {
+    return this.#indexes.get(cacheKey(access, url.href), since, async (stale) => {
       const headers = stale?.etag === undefined ? undefined : { 'if-none-match': stale.etag };
       const answer = await download(access, { url, headers, maxBytes: MAX_INDEX_BYTES }, signal);
       if (answer.status === 304 && stale !== undefined) return stale;
-      const parsed = await readIndex(bodyOf(answer));
+      const body = bodyOf(answer);
+      const sha256 = hash('sha256', body);
+      if (sha256 === stale?.sha256) return stale;
+      const parsed = await readIndex(body);
       if ('problem' in parsed) throw unavailable(`${shown(url)} is not a usable repository index: ${parsed.problem}.`);
       const { etag } = answer.headers;
-      return { ...parsed, etag: typeof etag === 'string' ? etag : undefined };
+      return { ...parsed, sha256, downloadMiB: body.length / MIB, etag: typeof etag === 'string' ? etag : undefined };
     });
   }
 

@@ -34,8 +34,8 @@ export class ArchiveCache {
   readonly #cache = new Cache<Buffer>(64 * MIB, (archive) => archive.length);
 
   get(request: ChartRequest, url: URL, sha256: string | undefined, load: () => Promise<Buffer>): Promise<Buffer> {
-    const maxAgeMs = sha256 === undefined ? UNVERIFIED_MAX_AGE_MS : Number.POSITIVE_INFINITY;
-    return this.#cache.get(cacheKey(request.access, url.href, sha256), maxAgeMs, async () => {
+    const since = sha256 === undefined ? performance.now() - UNVERIFIED_MAX_AGE_MS : Number.NEGATIVE_INFINITY;
+    return this.#cache.get(cacheKey(request.access, url.href, sha256), since, async () => {
       const archive = await load();
       if (sha256 !== undefined && hash('sha256', archive) !== sha256) {
         throw unavailable(
