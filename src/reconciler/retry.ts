@@ -5,6 +5,9 @@ import { backoff } from '../async/pause.ts';
 export type Failures = NonNullable<HelmReleaseStatus['failures']>;
 
 const SLOW_RETRY_MS = 300_000;
+/** These are found without running Helm, so asking again is cheap. */
+const CHEAP: FailureReason[] = ['ChartUnavailable', 'CredentialsUnavailable'];
+const CHEAP_RETRY_MS = 30_000;
 /** Each of these disturbs running workloads, so they are not repeated for ever. */
 const DISRUPTIVE: FailureReason[] = ['InstallFailed', 'UpgradeFailed', 'RollbackFailed'];
 
@@ -29,7 +32,8 @@ export function afterFailure(
   const count = disruptive && before >= maxAttempts ? 1 : before + 1;
   const invalid = failure.reason === 'InvalidSpec' || failure.reason === 'ValuesInvalid';
   const stalled = invalid || count >= maxAttempts;
-  const delay = stalled ? SLOW_RETRY_MS : backoff(count, 2000, SLOW_RETRY_MS);
+  const slowest = CHEAP.includes(failure.reason) ? CHEAP_RETRY_MS : SLOW_RETRY_MS;
+  const delay = stalled ? slowest : backoff(count, 2000, slowest);
   const retryAt = invalid || (stalled && disruptive) ? undefined : new Date(now + delay).toISOString();
   return { failures: { count, attempt, retryAt, needs: failure.needs }, stalled };
 }

@@ -3,7 +3,7 @@ import type { Revision } from '../../engines/engine.ts';
 import { describeRefs, refId } from '../objects/located.ts';
 import { isStillOurs, ownershipOf } from '../objects/ownership.ts';
 import { survey } from '../objects/survey.ts';
-import { type EnginePass, perform } from '../pass.ts';
+import { type EnginePass, perform, report } from '../pass.ts';
 import { storedObjects } from './stored.ts';
 
 /** One worker has each release name, so a pending revision that it comes upon has no process of ours behind it. */
@@ -43,4 +43,6 @@ export async function rollback(pass: EnginePass, failed: Revision, lastGood: Rev
       await engine.rollback(release, lastGood.number, options, signal);
     },
   );
+  const fields = { revision: failed.number + 1, chartVersion: to.chartVersion };
+  await report(pass, { status: 'Unknown', reason: 'Progressing', message: done.message }, fields);
 }
