@@ -31,12 +31,16 @@ export function lifecycle(lab: TestLab): void {
 
     test('the chart from `helm create` gives what plain Helm gives, and keeps its notes and test hook', async () => {
       const a = await lab.tenant();
-      await a.install('app', { chartName: 'web', releaseName: 'site', values: 'replicaCount: 3' });
+      await a.install('app', {
+        chartName: 'web',
+        releaseName: 'site',
+        values: 'replicaCount: 3\nimage: {repository: example.test/web}',
+      });
       const plain = await a.helm(
         'template',
         'site',
         `${lab.charts.url}/web-0.1.0.tgz`,
-        '--set=replicaCount=3',
+        '--set=replicaCount=3,image.repository=example.test/web',
         '--skip-tests',
       );
       const expected = JSON.parse(

@@ -27,13 +27,13 @@ test('a default is cut only past 53 characters', () => {
   expect(defaultReleaseName('a', 'b'.repeat(52))).not.toBe(defaultReleaseName('a', 'b'.repeat(53)));
 });
 
-test('every default is a valid Helm name, wherever the cut falls', () => {
+test('every default is a valid Helm name, wherever the cut falls', async () => {
   const name = fc.array(fc.stringMatching(/^[a-z0-9]([-a-z0-9]{0,6}[a-z0-9])?$/), {
     minLength: 1,
     maxLength: 28,
     size: 'max',
   });
-  for (const parts of fc.sample(name, { seed: 1, numRuns: 2000 })) {
+  for (const parts of await fc.sample(name, { seed: 1, numRuns: 2000 })) {
     expect(releaseNameProblem(defaultReleaseName('team', parts.join('.')))).toBeUndefined();
   }
 });

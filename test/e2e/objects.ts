@@ -1,0 +1,71 @@
+import { stringify } from 'yaml';
+import type { Resource } from '../../src/api/object.ts';
+
+/** Builders for the objects that test charts hold. */
+
+export const DEPLOYMENTS: Resource = {
+  group: 'apps',
+  version: 'v1',
+  kind: 'Deployment',
+  plural: 'deployments',
+  namespaced: true,
+};
+
+export function yaml(...objects: object[]): string {
+  return objects.map((object) => stringify(object, { compat: 'yaml-1.1', lineWidth: 0 })).join('---\n');
+}
+
+export function templates(...objects: object[]): Record<string, string> {
+  return { 'templates/all.yaml': yaml(...objects) };
+}
+
+export function configMap(name: string, metadata: object = {}, data: object = {}) {
+  return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, ...metadata }, data };
+}
+
+export function hook(events: string) {
+  return { annotations: { 'helm.sh/hook': events } };
+}
+
+export function rbac(kind: 'Role' | 'ClusterRole', name: string, resources = ['configmaps']) {
+  return {
+    apiVersion: 'rbac.authorization.k8s.io/v1',
+    kind,
+    metadata: { name },
+    rules: [{ apiGroups: [''], resources, verbs: ['get'] }],
+  };
+}
+
+/** Passes every check before Helm, and is then refused by the API server. */
+export function invalidService(name: string) {
+  return { apiVersion: 'v1', kind: 'Service', metadata: { name }, spec: { ports: [{ port: 99_999 }] } };
+}
+
+/** With no kubelet, a hook like this never ends. */
+export function endlessHook(events: string) {
+  const spec = { restartPolicy: 'Never', containers: [{ name: 'main', image: 'busybox' }] };
+  return { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'endless', ...hook(events) }, spec };
+}
+
+export function widgets(group: string): Resource {
+  return { group, version: 'v1', kind: 'Widget', plural: 'widgets', namespaced: true };
+}
+
+export function widgetCrd(group: string, description = 'first') {
+  const schema = { openAPIV3Schema: { type: 'object', description, 'x-kubernetes-preserve-unknown-fields': true } };
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `widgets.${group}` },
+    spec: {
+      group,
+      scope: 'Namespaced',
+      names: { kind: 'Widget', plural: 'widgets' },
+      versions: [{ name: 'v1', served: true, storage: true, schema }],
+    },
+  };
+}
+
+export function widget(group: string, name: string, spec: object = {}, metadata: object = {}) {
+  return { apiVersion: `${group}/v1`, kind: 'Widget', metadata: { name, ...metadata }, spec };
+}

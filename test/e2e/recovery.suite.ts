@@ -1,0 +1,199 @@
+import { setTimeout } from 'node:timers/promises';
+import { describe, expect, test } from 'vitest';
+import { CONFIG_MAPS, LEASES } from '../../src/api/built-in.ts';
+import { ADOPT_ANNOTATION, RETRY_ANNOTATION } from '../../src/api/helm-release.ts';
+import { condition, soon, type Tenant } from '../lab/tenant.ts';
+import type { TestLab } from '../lab/test-lab.ts';
+import { until } from '../lab/wait.ts';
+import { configMap, endlessHook, invalidService, templates } from './objects.ts';
+
+export function recovery(lab: TestLab): void {
+  /** Publishes each list of objects as versions 1.0.0, 2.0.0 and so on of a chart named after a new tenant. */
+  async function tenantWith(
+    ...versions: object[][]
+  ): Promise<{ a: Tenant; release: string; at: (major: number) => object }> {
+    const a = await lab.tenant();
+    for (const [index, objects] of versions.entries())
+      await lab.charts.publish(a.namespace, templates(...objects), `${index + 1}.0.0`);
+    return { a, release: `${a.namespace}-app`, at: (major) => ({ chartName: a.namespace, version: `${major}.0.0` }) };
+  }
+
+  const hookIsRunning = (a: Tenant) => until('the hook', async () => !(await a.kubectl(['get', 'pod/endless'])).failed);
+  const finishHook = (a: Tenant, phase = 'Succeeded') =>
+    lab.cluster.kubectl([
+      'patch',
+      'pod/endless',
+      '-n',
+      a.namespace,
+      '--subresource=status',
+      '--type=merge',
+      `-p=${JSON.stringify({ status: { phase } })}`,
+    ]);
+
+  describe.concurrent('recovery', () => {
+    test('a failed install stalls, can be retried by hand, and succeeds once fixed; its clean-up spares what was there', async () => {
+      const { a, release, at } = await tenantWith(
+        [configMap('before'), configMap('fresh'), invalidService('bad')],
+        [configMap('good')],
+      );
+      // Marked as Helm marks them, so that the install takes it over before it fails.
+      const annotations = { 'meta.helm.sh/release-name': release, 'meta.helm.sh/release-namespace': a.namespace };
+      const labels = { 'app.kubernetes.io/managed-by': 'Helm' };
+      const before = await a.kube.create(
+        CONFIG_MAPS,
+        configMap('before', { namespace: a.namespace, annotations, labels }),
+        soon(),
+      );
+      await a.create('app', at(1));
+      const stalled = await a.reaches('app', 'InstallFailed', 'Stalled');
+      expect(stalled.status?.failures).toEqual({ count: 2, attempt: expect.any(String) });
+      const runs = lab.helmRuns(a).length;
+      await setTimeout(4500);
+      expect(lab.helmRuns(a)).toHaveLength(runs);
+
+      await a.patch('app', { metadata: { annotations: { [RETRY_ANNOTATION]: '1' } } });
+      await until('another attempt', () => lab.helmRuns(a).length > runs);
+      await a.patch('app', { spec: at(2) });
+      expect(condition(await a.reaches('app', 'Deployed'), 'Stalled')).toBeUndefined();
+      expect(await a.history(release)).toEqual(['deployed']);
+      expect(await a.read(CONFIG_MAPS, 'fresh')).toBeUndefined();
+      expect((await a.read(CONFIG_MAPS, 'before')).metadata.uid).toBe(before.metadata.uid);
+      expect(await a.events()).toContainEqual(expect.objectContaining({ type: 'Warning', reason: 'InstallFailed' }));
+    });
+
+    test('an object that appears during an install and fails it is never deleted', async () => {
+      const { a, at } = await tenantWith([configMap('raced'), endlessHook('pre-install')]);
+      await a.create('app', at(1));
+      await hookIsRunning(a);
+      await a.kube.create(CONFIG_MAPS, configMap('raced', { namespace: a.namespace }, { by: 'hand' }), soon());
+      await finishHook(a);
+      await a.reaches('app', 'ObjectConflict');
+      await a.remove('app');
+      expect((await a.read(CONFIG_MAPS, 'raced')).data).toEqual({ by: 'hand' });
+    });
+
+    test("neither the rollback nor the uninstall of a failed upgrade deletes someone else's object", async () => {
+      const { a, at } = await tenantWith([configMap('first')], [configMap('raced'), endlessHook('pre-upgrade')]);
+      await a.install('app', at(1));
+      await a.patch('app', { spec: at(2) });
+      await hookIsRunning(a);
+      await a.kube.create(CONFIG_MAPS, configMap('raced', { namespace: a.namespace }, { by: 'hand' }), soon());
+      await finishHook(a, 'Failed');
+      await a.reaches('app', 'ObjectConflict');
+      await a.remove('app');
+      expect((await a.read(CONFIG_MAPS, 'raced')).data).toEqual({ by: 'hand' });
+      expect(await a.read(CONFIG_MAPS, 'first')).toBeUndefined();
+    });
+
+    test('a failed upgrade is rolled back, and history stays within its limit', async () => {
+      const { a, release, at } = await tenantWith(
+        [configMap('cm', {}, { v: '1' })],
+        [configMap('cm', {}, { v: '2' }), configMap('extra'), invalidService('bad')],
+      );
+      await a.install('app', { ...at(1), historyLimit: 3 });
+      await a.patch('app', { spec: at(2) });
+      expect(condition(await a.reaches('app', 'UpgradeFailed', 'Stalled'))?.message).toMatch(
+        /^Rolled back to revision 3.*must be between 1 and 65535/,
+      );
+      expect((await a.read(CONFIG_MAPS, 'cm')).data).toEqual({ v: '1' });
+      expect(await a.read(CONFIG_MAPS, 'extra')).toBeUndefined();
+      expect(await a.history(release)).toEqual(['superseded', 'failed', 'deployed']);
+      expect((await a.get('app'))?.status).toMatchObject({ revision: 5, chartVersion: '1.0.0' });
+
+      await a.patch('app', { spec: at(1) });
+      expect((await a.reaches('app', 'Deployed')).status?.revision).toBe(5);
+    });
+
+    test('wait and timeout: a workload that never comes up fails the install', async () => {
+      const a = await lab.tenant();
+      await a.create('app', { chartName: 'web', wait: true, timeout: '2s' });
+      expect(await a.fails('app', 'InstallFailed')).toMatch(/deadline exceeded|timed out|not ready/);
+      await a.remove('app');
+    });
+
+    test('a slow release holds up neither its neighbour nor its own deletion', async () => {
+      const a = await lab.tenant();
+      await a.create('slow', { chartName: 'web', wait: true });
+      await lab.runningHelm(a, 'install');
+      await a.install('quick');
+      await a.reaches('slow', 'Progressing');
+      await a.remove('slow');
+      expect((await a.kubectl(['get', 'deployments', '-o=name'])).stdout).toBe('');
+    });
+
+    test('Orphan leaves the release, which only an object of the same name gets back', async () => {
+      const a = await lab.tenant();
+      await a.install('app', { releaseName: 'orphan', deletionPolicy: 'Orphan' });
+      await a.remove('app');
+      await a.create('other', { releaseName: 'orphan' }, { annotations: { [ADOPT_ANNOTATION]: 'true' } });
+      expect(await a.fails('other', 'ReleaseNotOwned')).toContain(`belongs to HelmRelease ${a.namespace}/app`);
+      await a.remove('other');
+      expect((await a.install('app', { releaseName: 'orphan' })).status).toMatchObject({
+        revision: 1,
+        chartVersion: '1.0.0',
+      });
+    });
+
+    test('the adopt annotation takes over a release installed by hand', async () => {
+      const a = await lab.tenant();
+      await a.helm('install', 'adopted', `${lab.charts.url}/hello-1.0.0.tgz`, '--set=greeting=old');
+      const { metadata } = await a.read(CONFIG_MAPS, 'adopted');
+      await a.create('app', { releaseName: 'adopted' });
+      await a.reaches('app', 'ReleaseNotOwned');
+      await a.patch('app', { metadata: { annotations: { [ADOPT_ANNOTATION]: 'true' } } });
+      await a.reaches('app', 'Deployed');
+      expect(await a.read(CONFIG_MAPS, 'adopted')).toMatchObject({
+        metadata: { uid: metadata.uid },
+        data: { greeting: 'hello' },
+      });
+      await a.remove('app');
+      expect(await a.history('adopted')).toEqual([]);
+    });
+  });
+
+  describe('restarts', () => {
+    test('SIGTERM lets a running Helm finish, and the next start runs no Helm at all', async () => {
+      const { a, release, at } = await tenantWith([configMap('cm'), endlessHook('pre-install')]);
+      await a.create('app', at(1));
+      await hookIsRunning(a);
+      const stopped = lab.cluster.processes.stop('reconciler', 'SIGTERM');
+      await setTimeout(1000);
+      await finishHook(a);
+      await stopped;
+      expect(await a.history(release)).toEqual(['deployed']);
+
+      const runs = lab.helmRuns().length;
+      await a.patch('app', { spec: { timeout: '9m' } });
+      await lab.product.startReconciler();
+      await a.reaches('app', 'Deployed');
+      await setTimeout(2000);
+      expect(lab.helmRuns().slice(runs)).toEqual([]);
+    });
+
+    test('an install and an upgrade that a kill left pending are recovered', async () => {
+      const versions = [
+        [configMap('cm', {}, { v: '1' })],
+        [configMap('cm'), endlessHook('post-install,post-upgrade')],
+        [configMap('cm', {}, { v: '3' })],
+      ];
+      const [installing, upgrading] = [await tenantWith(...versions), await tenantWith(...versions)];
+      await upgrading.a.install('app', upgrading.at(1));
+      await upgrading.a.patch('app', { spec: upgrading.at(2) });
+      await installing.a.create('app', installing.at(2));
+      await Promise.all([hookIsRunning(installing.a), hookIsRunning(upgrading.a)]);
+      await lab.cluster.processes.stop('reconciler');
+      expect(await installing.a.history(installing.release)).toEqual(['pending-install']);
+      expect(await upgrading.a.history(upgrading.release)).toEqual(['deployed', 'pending-upgrade']);
+
+      // In place of waiting for it to expire.
+      await lab.cluster.admin.delete(LEASES, { namespace: 'helm-tenancy', name: 'helm-tenancy-reconciler' }, soon());
+      for (const { a, at } of [installing, upgrading]) await a.patch('app', { spec: at(3) });
+      await lab.product.startReconciler();
+      for (const { a, release } of [installing, upgrading]) {
+        await a.reaches('app', 'Deployed');
+        expect((await a.read(CONFIG_MAPS, 'cm')).data).toEqual({ v: '3' });
+        expect((await a.history(release)).join()).not.toContain('pending');
+      }
+    });
+  });
+}
