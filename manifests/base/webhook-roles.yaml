@@ -2,21 +2,45 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: helm-tenancy-webhook
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels: { helm-tenancy.dev/aggregate-to-webhook: "true" }
+    # An admin's roles for the kinds that the policy adds.
+    - matchLabels: { helm-tenancy.dev/aggregate-to-governed: "true" }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: helm-tenancy-webhook-base
+  labels:
+    helm-tenancy.dev/aggregate-to-webhook: "true"
 rules:
   - apiGroups: [helm-tenancy.dev]
     resources: [releaseclaims]
     verbs: [get, create, update]
   - apiGroups: [helm-tenancy.dev]
     resources: [tenancypolicies]
-    verbs: [list, watch]
+    verbs: [get, list, watch]
   # To see whether a claim's holder is gone.
   - apiGroups: [helm.bitnami.com]
     resources: [helmreleases]
     verbs: [get]
+  - apiGroups: [helm.toolkit.fluxcd.io, helm.fluxcd.io]
+    resources: [helmreleases]
+    verbs: [get]
+  - apiGroups: [helm.cattle.io]
+    resources: [helmcharts]
+    verbs: [get]
+  - apiGroups: [helm.crossplane.io, helm.m.crossplane.io]
+    resources: [releases]
+    verbs: [get]
+  - apiGroups: [argoproj.io]
+    resources: [applications]
+    verbs: [get]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    verbs: [get]
-  # To review spec.targetNamespaces.
+    verbs: [get, list]
+  # To review target namespaces, and for the policy's namespace rules.
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get]

@@ -58,3 +58,9 @@ webhooks:
         apiVersions: [v1alpha1]
         resources: [tenancypolicies]
         operations: [CREATE, UPDATE]
+---
+# The reconciler writes its webhooks from the policy. Leave that field out, so that applying this changes nothing.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: helm-tenancy-governed

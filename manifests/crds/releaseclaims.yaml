@@ -25,9 +25,16 @@ spec:
         - name: Holder
           type: string
           jsonPath: .spec.holder
+        - name: State
+          type: string
+          jsonPath: .status.state
+        - name: Cluster
+          type: string
+          jsonPath: .spec.cluster
         - name: Reserved
           type: date
           jsonPath: .spec.reservedAt
+          priority: 1
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -56,11 +63,35 @@ spec:
                 pendingUid:
                   description: The uid whose arrival ends the reservation early.
                   type: string
+                successor:
+                  description: The object that was admitted to take over, until it is stored.
+                  type: string
+                predecessor:
+                  description: The object that handed the name over. It gets it back if it is left.
+                  type: string
+                rivals:
+                  description: How many other stored objects use the name.
+                  type: integer
+                  minimum: -9007199254740991
+                  maximum: 9007199254740991
               required:
                 - cluster
                 - scope
                 - releaseName
                 - holder
+            status:
+              type: object
+              properties:
+                state:
+                  type: string
+                  enum:
+                    - Reserved
+                    - Held
+                    - Contested
+                    - HandingOver
+                  description: A summary of the spec, for people.
+              required:
+                - state
           required:
             - spec
           description: Records who holds a release name. Only helm-tenancy writes these.

@@ -2,8 +2,8 @@ import { z } from 'zod';
 import { CRDS } from './built-in.ts';
 import { HELM_RELEASES, helmReleaseSpec, helmReleaseStatus } from './helm-release.ts';
 import { apiVersionOf, type KubeObject, type Resource } from './object.ts';
-import { RELEASE_CLAIMS, releaseClaimSpec } from './release-claim.ts';
-import { POLICY_NAME, TENANCY_POLICIES, tenancyPolicySpec } from './tenancy-policy.ts';
+import { RELEASE_CLAIMS, releaseClaimSpec, releaseClaimStatus } from './release-claim.ts';
+import { POLICY_NAME, TENANCY_POLICIES, tenancyPolicySpec, tenancyPolicyStatus } from './tenancy-policy.ts';
 
 interface Column {
   name: string;
@@ -27,7 +27,8 @@ function crd(resource: Resource, schema: z.ZodObject, columns: Column[]): KubeOb
           name: version,
           served: true,
           storage: true,
-          ...('status' in schema.shape && { subresources: { status: {} } }),
+          // A claim's status is part of the one write that a create may cost.
+          ...(resource !== RELEASE_CLAIMS && { subresources: { status: {} } }),
           additionalPrinterColumns: [
             ...columns,
             { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
@@ -60,22 +61,30 @@ export const CUSTOM_RESOURCE_DEFINITIONS: KubeObject[] = [
   ),
   crd(
     RELEASE_CLAIMS,
-    z.object({ spec: releaseClaimSpec }).describe('Records who holds a release name. Only helm-tenancy writes these.'),
+    z
+      .object({ spec: releaseClaimSpec, status: releaseClaimStatus.optional() })
+      .describe('Records who holds a release name. Only helm-tenancy writes these.'),
     [
       { name: 'Release', type: 'string', jsonPath: '.spec.releaseName' },
       { name: 'Scope', type: 'string', jsonPath: '.spec.scope' },
       { name: 'Holder', type: 'string', jsonPath: '.spec.holder' },
-      { name: 'Reserved', type: 'date', jsonPath: '.spec.reservedAt' },
+      { name: 'State', type: 'string', jsonPath: '.status.state' },
+      { name: 'Cluster', type: 'string', jsonPath: '.spec.cluster' },
+      { name: 'Reserved', type: 'date', jsonPath: '.spec.reservedAt', priority: 1 },
     ],
   ),
   crd(
     TENANCY_POLICIES,
-    z.object({ spec: tenancyPolicySpec.optional() }).meta({
+    z.object({ spec: tenancyPolicySpec.optional(), status: tenancyPolicyStatus.optional() }).meta({
       description: "The cluster's settings for helm-tenancy.",
       'x-kubernetes-validations': [
         { rule: `self.metadata.name == '${POLICY_NAME}'`, message: `the policy must be named ${POLICY_NAME}` },
       ],
     }),
-    [],
+    [
+      { name: 'Ready', type: 'string', jsonPath: ready('status') },
+      { name: 'Reason', type: 'string', jsonPath: ready('reason') },
+      { name: 'Message', type: 'string', jsonPath: ready('message'), priority: 1 },
+    ],
   ),
 ];

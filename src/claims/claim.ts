@@ -21,8 +21,22 @@ export interface ClaimStore {
   delete(key: Key, version: string, signal: AbortSignal): Promise<boolean>;
 }
 
-/** Reads the holder live. It rejects unless the answer is certain. A terminating holder still uses its keys. */
-export type HolderCheck = (holder: string, key: Key, signal: AbortSignal) => Promise<'uses-key' | 'let-go'>;
+export interface HandOverOffer {
+  successor: string;
+  /** Set while deleting the holder would still uninstall the release: what to do about that. */
+  obstacle?: string;
+}
+
+/** A holder that still uses a key. */
+export interface KeyUser {
+  offer?: HandOverOffer;
+}
+
+/**
+ * Reads the holder live, and resolves to undefined if it is gone or uses other keys. It rejects unless the answer
+ * is certain. A terminating holder still uses its keys.
+ */
+export type HolderCheck = (holder: string, key: Key, signal: AbortSignal) => Promise<KeyUser | undefined>;
 
 export interface Ledger {
   store: ClaimStore;
@@ -38,15 +52,7 @@ export function reservationLeftMs({ reservedAt }: Claim, now: number): number {
   return reservedAt === undefined ? 0 : Math.max(Date.parse(reservedAt) + RESERVATION_TTL_MS - now, 0);
 }
 
-export type Standing = { state: 'free' } | { state: 'held' } | { state: 'reserved'; leftMs: number };
-
-/**
- * Whether a claim that has just been read may be taken or deleted, by a write that carries that read's version.
- * The order matters: once the reservation has lapsed no write of the holder's is in flight, so only then does
- * "the holder is absent" stay true.
- */
-export async function standingOf({ store, checkHolder }: Ledger, claim: Claim, signal: AbortSignal): Promise<Standing> {
-  const leftMs = reservationLeftMs(claim, store.now());
-  if (leftMs !== 0) return { state: 'reserved', leftMs };
-  return { state: (await checkHolder(claim.holder, claim, signal)) === 'let-go' ? 'free' : 'held' };
+/** The objects that use a key by right. There are several only around a hand-over. */
+export function partiesOf({ holder, successor, predecessor }: Claim): string[] {
+  return [holder, successor, predecessor].filter((party) => party !== undefined);
 }

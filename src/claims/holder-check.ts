@@ -1,27 +1,79 @@
-import { CRDS } from '../api/built-in.ts';
+import { HELM_RELEASES } from '../api/helm-release.ts';
+import type { KubeObject, Resource } from '../api/object.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { hasCode } from '../kube/errors.ts';
-import type { GovernedKind } from '../naming/governed-kind.ts';
-import { parseHolder } from '../naming/holder.ts';
-import { claimNameOf } from '../naming/key.ts';
-import type { HolderCheck } from './claim.ts';
+import { type GovernedKind, isOurKind, keysOf, typeOf } from '../naming/governed-kind.ts';
+import { successorOf } from '../naming/hand-over.ts';
+import { type Holder, parseHolder } from '../naming/holder.ts';
+import { type Key, sameKey } from '../naming/key.ts';
+import { governedKind } from '../policy/policy.ts';
+import type { PolicySource } from '../policy/source.ts';
+import type { HandOverOffer, HolderCheck } from './claim.ts';
+import { locateKind } from './locate-kind.ts';
 
-export function liveHolderCheck(kube: KubeClient, kinds: () => GovernedKind[]): HolderCheck {
-  return async (holderId, key, signal) => {
-    const holder = parseHolder(holderId);
-    const kind = kinds().find(({ resource }) => resource.group === holder.group && resource.kind === holder.kind);
-    if (kind === undefined) throw new Error(`cannot tell whether ${holderId} exists: its kind is not governed`);
+export interface LiveHolder {
+  kind: GovernedKind;
+  object: KubeObject;
+}
 
-    const { resource } = kind;
-    try {
-      const object = await kube.get(resource, holder, signal);
-      const uses = object !== undefined && kind.keysOf(object).map(claimNameOf).includes(claimNameOf(key));
-      return uses ? 'uses-key' : 'let-go';
-    } catch (error) {
-      // A 404 that does not name the object may only mean that this version is not served.
-      const crd = { name: `${resource.plural}.${resource.group}` };
-      if (hasCode(error, 404) && (await kube.get(CRDS, crd, signal)) === undefined) return 'let-go';
-      throw error;
+/** Reads the objects that claims name. Every answer is certain: when in doubt, it rejects. */
+export class Holders {
+  readonly #kube: KubeClient;
+  readonly #policy: PolicySource;
+  readonly #lastServed = new Map<string, Resource>();
+
+  constructor(kube: KubeClient, policy: PolicySource) {
+    this.#kube = kube;
+    this.#policy = policy;
+  }
+
+  readonly check: HolderCheck = async (id, key, signal) => {
+    const user = await this.userOf(id, key, signal);
+    return user && { offer: handOverOffer(user) };
+  };
+
+  /** The holder, if it exists and uses the key. */
+  async userOf(id: string, key: Key, signal: AbortSignal): Promise<LiveHolder | undefined> {
+    const holder = parseHolder(id);
+    const policy = this.#policy.current;
+    const kind = governedKind(policy, holder);
+    if (kind !== undefined) {
+      const object = await this.#read(kind, holder, signal);
+      if (object === undefined) return undefined;
+      if (keysOf(kind, object).some((used) => sameKey(used, key))) return { kind, object };
     }
+    // "Not governed" and "uses other keys" hold only under this policy, and a newer one may have made the claim.
+    if ((await this.#policy.confirmed(signal)) !== policy) throw new Error('the TenancyPolicy has just changed');
+    return undefined;
+  }
+
+  async #read(kind: GovernedKind, holder: Holder, signal: AbortSignal): Promise<KubeObject | undefined> {
+    const known = isOurKind(kind) ? HELM_RELEASES : this.#lastServed.get(kind.id);
+    if (known !== undefined && known.namespaced === (holder.namespace !== '')) {
+      try {
+        return await this.#kube.get(known, holder, signal);
+      } catch (error) {
+        // A 404 that does not name the object may only mean that this version is not served.
+        if (!hasCode(error, 404)) throw error;
+      }
+    }
+    const location = await locateKind(this.#kube, kind, signal);
+    if (location === 'absent') return undefined;
+    if (location === 'unserved') throw new Error(`the CRD of ${typeOf(kind)} serves no version that can be read`);
+    this.#lastServed.set(kind.id, location);
+    // Only a forged review gives a holder the wrong scope, and its claim must not last for ever.
+    if (location.namespaced !== (holder.namespace !== '')) return undefined;
+    return this.#kube.get(location, holder, signal);
+  }
+}
+
+export function handOverOffer({ kind, object }: LiveHolder): HandOverOffer | undefined {
+  const successor = successorOf(kind, object);
+  if (successor === undefined) return undefined;
+  if (kind.keepsRelease(object)) return { successor };
+  const { toKeep } = kind.wording;
+  return {
+    successor,
+    obstacle: toKeep === undefined ? 'Its kind has no way to keep a release' : `On that object, ${toKeep}`,
   };
 }

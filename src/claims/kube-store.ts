@@ -1,4 +1,4 @@
-import { RELEASE_CLAIMS, type ReleaseClaim } from '../api/release-claim.ts';
+import { claimStatusOf, RELEASE_CLAIMS, type ReleaseClaim } from '../api/release-claim.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { hasCode, isNotFound } from '../kube/errors.ts';
 import { claimNameOf, type Key } from '../naming/key.ts';
@@ -22,9 +22,18 @@ export function kubeClaimStore(kube: KubeClient): ClaimStore {
       const object = await kube.get<ReleaseClaim>(RELEASE_CLAIMS, { name: claimNameOf(key) }, signal);
       return object && { claim: object.spec, version: object.metadata.resourceVersion ?? '' };
     },
-    create: (spec, signal) => won(spec, (name) => kube.create(RELEASE_CLAIMS, { metadata: { name }, spec }, signal)),
+    create: (spec, signal) =>
+      won(spec, (name) =>
+        kube.create(RELEASE_CLAIMS, { metadata: { name }, spec, status: claimStatusOf(spec) }, signal),
+      ),
     swap: (spec, resourceVersion, signal) =>
-      won(spec, (name) => kube.replace(RELEASE_CLAIMS, { metadata: { name, resourceVersion }, spec }, signal)),
+      won(spec, (name) =>
+        kube.replace(
+          RELEASE_CLAIMS,
+          { metadata: { name, resourceVersion }, spec, status: claimStatusOf(spec) },
+          signal,
+        ),
+      ),
     delete: (key, resourceVersion, signal) =>
       won(key, (name) => kube.delete(RELEASE_CLAIMS, { name, resourceVersion }, signal)),
   };

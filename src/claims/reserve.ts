@@ -1,5 +1,5 @@
 import { claimNameOf, type Key } from '../naming/key.ts';
-import { type Claim, type Ledger, reservationLeftMs, standingOf, unreserved } from './claim.ts';
+import { type Claim, type Ledger, partiesOf, reservationLeftMs, unreserved } from './claim.ts';
 
 export interface Request {
   keys: Key[];
@@ -14,6 +14,8 @@ export interface Refusal {
   holder: string;
   /** Set while the holder's own write may still be in flight. */
   reservedForMs?: number;
+  /** Set if the holder names the requester as its successor, but is not ready for that. */
+  obstacle?: string;
 }
 
 /**
@@ -37,8 +39,8 @@ async function reserveKey(
   signal: AbortSignal,
 ): Promise<Refusal | undefined> {
   const { store } = ledger;
-  const reservation = (pendingUid: string | undefined): Claim => ({
-    ...unreserved(key, request.holder),
+  const reservation = (claim: Claim, pendingUid: string | undefined): Claim => ({
+    ...claim,
     reservedAt: new Date(store.now()).toISOString(),
     pendingUid,
   });
@@ -46,7 +48,8 @@ async function reserveKey(
   for (;;) {
     signal.throwIfAborted();
     // Most names are new, so writing before reading makes the usual create a single call.
-    if (!request.dryRun && (await store.create(reservation(request.createdUid), signal))) return undefined;
+    const fresh = unreserved(key, request.holder);
+    if (!request.dryRun && (await store.create(reservation(fresh, request.createdUid), signal))) return undefined;
 
     const stored = await store.read(key, signal);
     if (stored === undefined) {
@@ -54,15 +57,45 @@ async function reserveKey(
       continue;
     }
     const { claim, version } = stored;
-    if (claim.holder !== request.holder) {
-      const standing = await standingOf(ledger, claim, signal);
-      if (standing.state === 'held') return { key, holder: claim.holder };
-      if (standing.state === 'reserved') return { key, holder: claim.holder, reservedForMs: standing.leftMs };
-    }
+    const leftMs = reservationLeftMs(claim, store.now());
+    const outcome = await contest(ledger, { key, claim, leftMs, requester: request.holder }, signal);
+    if ('refusal' in outcome) return outcome.refusal;
     if (request.dryRun) return undefined;
 
     // With an earlier write still in flight, no single uid's arrival shows that the reservation is spent.
-    const alone = reservationLeftMs(claim, store.now()) === 0;
-    if (await store.swap(reservation(alone ? request.createdUid : undefined), version, signal)) return undefined;
+    const pendingUid = leftMs === 0 ? request.createdUid : undefined;
+    if (await store.swap(reservation(outcome.claim, pendingUid), version, signal)) return undefined;
   }
+}
+
+/**
+ * What an existing claim becomes, in a write that carries the version it was read at. `leftMs` is taken before any
+ * object is read: once the reservation has lapsed no write is in flight, so only then does "it is absent" stay true.
+ */
+async function contest(
+  { checkHolder }: Ledger,
+  { key, claim, leftMs, requester }: { key: Key; claim: Claim; leftMs: number; requester: string },
+  signal: AbortSignal,
+): Promise<{ claim: Claim } | { refusal: Refusal }> {
+  const unlessUsedBy = async (parties: (string | undefined)[], next: Claim): ReturnType<typeof contest> => {
+    for (const holder of parties) {
+      if (holder === undefined || holder === requester) continue;
+      if (leftMs !== 0) return { refusal: { key, holder, reservedForMs: leftMs } };
+      if (await checkHolder(holder, key, signal)) return { refusal: { key, holder } };
+    }
+    return { claim: next };
+  };
+  if (claim.holder === requester) return unlessUsedBy([claim.successor], { ...claim, successor: undefined });
+
+  const { holder } = claim;
+  const user = await checkHolder(holder, key, signal);
+  if (user?.offer?.successor === requester) {
+    const { obstacle } = user.offer;
+    if (obstacle !== undefined) return { refusal: { key, holder, obstacle } };
+    // The holder stays until the successor is really stored, so neither a forged review nor a failed write moves it.
+    return unlessUsedBy([claim.successor], { ...claim, successor: requester });
+  }
+  if (leftMs !== 0) return { refusal: { key, holder, reservedForMs: leftMs } };
+  if (user !== undefined) return { refusal: { key, holder } };
+  return unlessUsedBy(partiesOf(claim).slice(1), unreserved(key, requester));
 }

@@ -1,5 +1,5 @@
 import type { Key } from '../naming/key.ts';
-import { type Claim, type Ledger, standingOf, unreserved } from './claim.ts';
+import { type Claim, type Ledger, partiesOf, reservationLeftMs, unreserved } from './claim.ts';
 
 /** A stored object that uses a key, as last seen. It may be out of date. */
 export interface Contender {
@@ -16,36 +16,69 @@ export interface Contest {
 
 /**
  * The reconciler's half of the claim protocol: creates a missing claim, settles a reservation whose object has
- * arrived, and sweeps a Free claim or passes it to an object that was waiting. Resolves to the claim as it now is.
+ * arrived, completes a hand-over, and sweeps a Free claim or passes it to an object that was waiting.
+ * Resolves to the claim as it now is.
  */
 export async function keepClaim(ledger: Ledger, contest: Contest, signal: AbortSignal): Promise<Claim | undefined> {
   const { store } = ledger;
-  const { key } = contest;
-  const preferred = async (): Promise<Claim | undefined> => {
-    const contender = await contest.prefer();
-    return contender && unreserved(key, contender.holder);
-  };
-
   for (;;) {
     signal.throwIfAborted();
-    const stored = await store.read(key, signal);
+    const stored = await store.read(contest.key, signal);
+    const kept = stored ? await nextClaim(ledger, contest, stored.claim, signal) : await preferred(contest);
+    const next = kept && { ...kept, rivals: rivalsOf(kept, contest.contenders).length || undefined };
     if (stored === undefined) {
-      const created = await preferred();
-      if (created === undefined || (await store.create(created, signal))) return created;
-      continue;
+      if (next === undefined || (await store.create(next, signal))) return next;
+    } else if (next === undefined) {
+      if (await store.delete(contest.key, stored.version, signal)) return undefined;
+    } else if (sameClaim(next, stored.claim) || (await store.swap(next, stored.version, signal))) {
+      return next;
     }
-
-    const { claim, version } = stored;
-    const holder = contest.contenders.find((contender) => contender.holder === claim.holder);
-    if (holder !== undefined) {
-      if (claim.pendingUid !== holder.uid) return claim;
-      const settled = unreserved(key, claim.holder);
-      if (await store.swap(settled, version, signal)) return settled;
-      continue;
-    }
-
-    if ((await standingOf(ledger, claim, signal)).state !== 'free') return claim;
-    const passed = await preferred();
-    if (await (passed ? store.swap(passed, version, signal) : store.delete(key, version, signal))) return passed;
   }
+}
+
+/** The stored objects that use a key with no right to it. */
+export function rivalsOf<T extends Contender>(claim: Claim, contenders: T[]): T[] {
+  // Until the holder shows up, it is the view that lags behind the claim.
+  if (!contenders.some(({ holder }) => holder === claim.holder)) return [];
+  return contenders.filter(({ holder }) => !partiesOf(claim).includes(holder));
+}
+
+async function nextClaim(
+  ledger: Ledger,
+  contest: Contest,
+  read: Claim,
+  signal: AbortSignal,
+): Promise<Claim | undefined> {
+  // Before any object is read: only after the lapse does "it is absent" stay true.
+  const lapsed = reservationLeftMs(read, ledger.store.now()) === 0;
+  const usesKey = async (party: string): Promise<boolean> =>
+    (await ledger.checkHolder(party, read, signal)) !== undefined;
+
+  const { successor, ...rest } = read;
+  let claim: Claim = rest;
+  if (successor !== undefined) {
+    if (await usesKey(successor)) claim = { ...rest, holder: successor, predecessor: read.holder };
+    else if (!lapsed) return read;
+  }
+
+  const holder = contest.contenders.find((contender) => contender.holder === claim.holder);
+  if (holder !== undefined) {
+    return lapsed || claim.pendingUid === holder.uid
+      ? { ...claim, reservedAt: undefined, pendingUid: undefined }
+      : claim;
+  }
+  if (!lapsed || (await usesKey(claim.holder))) return claim;
+  if (claim.predecessor !== undefined && (await usesKey(claim.predecessor)))
+    return unreserved(claim, claim.predecessor);
+  return preferred(contest);
+}
+
+async function preferred(contest: Contest): Promise<Claim | undefined> {
+  const contender = await contest.prefer();
+  return contender && unreserved(contest.key, contender.holder);
+}
+
+function sameClaim(a: Claim, b: Claim): boolean {
+  const fields = Object.keys({ ...a, ...b }) as (keyof Claim)[];
+  return fields.every((field) => a[field] === b[field]);
 }

@@ -1,18 +1,60 @@
+import { namespaceName } from '../api/fields.ts';
 import { HELM_RELEASES } from '../api/helm-release.ts';
 import type { KubeObject, Resource } from '../api/object.ts';
-import { CLUSTER_WIDE, type Key, LOCAL_CLUSTER } from './key.ts';
-import { effectiveReleaseName } from './release-name.ts';
+import type { Mode } from '../api/tenancy-policy.ts';
+import type { Adapter, Release } from './adapter.ts';
+import { shorten } from './digest.ts';
+import { CLUSTER_WIDE, distinctKeys, type Key } from './key.ts';
 
-/** A kind whose objects hold release names. */
-export interface GovernedKind {
-  resource: Resource;
-  /** Names the kind in the first-sync record. It must change whenever `keysOf` would give other keys. */
+export type GroupKind = Pick<Resource, 'group' | 'kind'>;
+
+/** A kind whose objects hold release names: its adapter, with the policy's settings applied. */
+export interface GovernedKind extends Adapter {
+  /** Names the kind in the first-sync record. It changes whenever an object would get other keys. */
   id: string;
-  keysOf(object: KubeObject): Key[];
+  /** The mode that the policy gives this kind by name. */
+  mode?: Mode;
 }
 
-export const OUR_KIND: GovernedKind = {
-  resource: HELM_RELEASES,
-  id: `${HELM_RELEASES.group}/${HELM_RELEASES.kind}`,
-  keysOf: (object) => [{ cluster: LOCAL_CLUSTER, scope: CLUSTER_WIDE, releaseName: effectiveReleaseName(object).name }],
-};
+/** Longer text names no release or cluster, and would only bloat a claim. */
+const MAX_KEY_PART = 1024;
+
+export function typeOf({ group, kind }: GroupKind): string {
+  return group === '' ? kind : `${group}/${kind}`;
+}
+
+export function sameType(a: GroupKind, b: GroupKind): boolean {
+  return a.group === b.group && a.kind === b.kind;
+}
+
+export function isOurKind(type: GroupKind): boolean {
+  return sameType(type, HELM_RELEASES);
+}
+
+export function namespacesOf({ target, storage = target }: Release): string[] {
+  return storage === target ? [target] : [storage, target];
+}
+
+/** Tenants write these, and one that said `*` would otherwise take the cluster-wide key. */
+export function isUsableNamespace(namespace: string): boolean {
+  return namespace === '' || namespaceName.safeParse(namespace).success;
+}
+
+export function keysOfRelease(release: Release): Key[] {
+  const { clusterWide } = release;
+  const cluster = shorten(release.cluster, MAX_KEY_PART, 32);
+  const releaseName = shorten(release.name, MAX_KEY_PART, 32);
+  const scopes = [...(clusterWide ? [CLUSTER_WIDE] : []), ...namespacesOf(release).filter(isUsableNamespace)];
+  return scopes.map((scope) => ({ cluster, scope, releaseName }));
+}
+
+/** Every key on which this object can collide with another. */
+export function keysOf(kind: Adapter, object: KubeObject): Key[] {
+  return distinctKeys(kind.releasesOf(object).flatMap(keysOfRelease));
+}
+
+/** The keys worth a claim. Until another governed kind is installed, our cluster-wide key says it all. */
+export function keysToClaim(kind: Adapter, object: KubeObject, othersInstalled: boolean): Key[] {
+  const keys = keysOf(kind, object);
+  return isOurKind(kind) && !othersInstalled ? keys.filter(({ scope }) => scope === CLUSTER_WIDE) : keys;
+}

@@ -1,3 +1,4 @@
+import { HELM_RELEASES } from '../api/helm-release.ts';
 import type { ObjectMeta, Resource } from '../api/object.ts';
 
 /** An object by name. It outlives the uid, so a restored or recreated object keeps what it held. */
@@ -19,7 +20,16 @@ export function parseHolder(id: string): Holder {
   return { group, kind, namespace, name };
 }
 
+/** Three projects call their kind HelmRelease, so any but ours comes with its group. */
 export function describeHolder(id: string): string {
-  const { kind, namespace, name } = parseHolder(id);
-  return namespace === '' ? `${kind} ${name}` : `${kind} ${namespace}/${name}`;
+  const { group, kind, namespace, name } = parseHolder(id);
+  const object = namespace === '' ? `${kind} ${name}` : `${kind} ${namespace}/${name}`;
+  return group === HELM_RELEASES.group || group === '' ? object : `${object} (${group})`;
+}
+
+/** As `describeHolder`, for a tenant of `viewer` whom the policy may not allow to learn of other namespaces. */
+export function describeHolderTo(viewer: string | undefined, id: string, reveal: boolean): string {
+  return reveal || parseHolder(id).namespace === (viewer ?? '')
+    ? describeHolder(id)
+    : 'an object outside this namespace';
 }

@@ -1,9 +1,18 @@
 import { describeIssues } from '../api/fields.ts';
-import { tenancyPolicySpec } from '../api/tenancy-policy.ts';
+import { type Mode, tenancyPolicySpec } from '../api/tenancy-policy.ts';
+import { type GovernedKind, type GroupKind, sameType } from '../naming/governed-kind.ts';
 import { PolicyError } from './expression-error.ts';
+import { compileKinds } from './kinds.ts';
+import { compileModes, type Modes } from './modes.ts';
+import { compileNameRules, type NameRules } from './name-rules.ts';
 import { compileReleasePolicy, type ReleasePolicy } from './release-policy.ts';
 
 export interface Policy {
+  kinds: GovernedKind[];
+  modes: Modes;
+  names: NameRules;
+  /** Undefined while it is off. */
+  helmCliGuard: { mode: Mode; allowedUsers: string[] } | undefined;
   releases: ReleasePolicy;
 }
 
@@ -11,5 +20,17 @@ export interface Policy {
 export function compilePolicy(spec: unknown): Policy {
   const parsed = tenancyPolicySpec.safeParse(spec ?? {});
   if (!parsed.success) throw new PolicyError(describeIssues(parsed.error, 'spec'));
-  return { releases: compileReleasePolicy(parsed.data) };
+  const kinds = compileKinds(parsed.data);
+  const { enabled = false, mode = 'Enforce', allowedUsers = [] } = parsed.data.helmCliGuard ?? {};
+  return {
+    kinds,
+    modes: compileModes(parsed.data, kinds),
+    names: compileNameRules(parsed.data),
+    helmCliGuard: enabled ? { mode, allowedUsers } : undefined,
+    releases: compileReleasePolicy(parsed.data),
+  };
+}
+
+export function governedKind({ kinds }: Policy, type: GroupKind): GovernedKind | undefined {
+  return kinds.find((kind) => sameType(kind, type));
 }

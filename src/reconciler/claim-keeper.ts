@@ -1,15 +1,14 @@
 import type { KubeObject } from '../api/object.ts';
 import { RELEASE_CLAIMS, type ReleaseClaim } from '../api/release-claim.ts';
 import { KeyedQueue } from '../async/keyed-queue.ts';
-import { type Claim, type Ledger, reservationLeftMs } from '../claims/claim.ts';
-import { type Contender, keepClaim } from '../claims/upkeep.ts';
+import { type Claim, type Ledger, partiesOf, RESERVATION_TTL_MS, reservationLeftMs } from '../claims/claim.ts';
+import { type Contender, keepClaim, rivalsOf } from '../claims/upkeep.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { messageOf } from '../kube/errors.ts';
 import { Reflector } from '../kube/reflector.ts';
-import type { GovernedKind } from '../naming/governed-kind.ts';
-import { holderId } from '../naming/holder.ts';
 import { claimNameOf, type Key } from '../naming/key.ts';
 import type { Logger } from '../telemetry/log.ts';
+import { Conflicts, type ReportConflict } from './conflicts.ts';
 
 export interface KeeperOptions {
   kube: KubeClient;
@@ -20,10 +19,12 @@ export interface KeeperOptions {
   /** Whether the release under `key` is already this contender's. Asked only when several want one claim. */
   ownsRelease(holder: string, key: Key, signal: AbortSignal): Promise<boolean>;
   onHolderChange(key: Key): void;
+  reportConflict: ReportConflict;
 }
 
 interface Entrant extends Contender {
-  createdAt: string;
+  object: KubeObject;
+  claimNames: string[];
 }
 
 const SWEEP_EVERY_MS = 60_000;
@@ -31,14 +32,17 @@ const SWEEP_EVERY_MS = 60_000;
 /** Keeps claims true to the objects it is told about. Its caches only decide where to look. */
 export class ClaimKeeper {
   readonly #options: KeeperOptions;
+  readonly #entrants = new Map<string, Entrant>();
   readonly #contests = new Map<string, { key: Key; entrants: Map<string, Entrant> }>();
   readonly #claims: Reflector<ReleaseClaim>;
+  readonly #conflicts: Conflicts;
   readonly #queue: KeyedQueue;
   #started = false;
 
   constructor(options: KeeperOptions) {
     const { kube, log } = options;
     this.#options = options;
+    this.#conflicts = new Conflicts(options.reportConflict);
     this.#queue = new KeyedQueue({
       concurrency: 8,
       work: (name) => this.#work(name),
@@ -52,8 +56,9 @@ export class ClaimKeeper {
         const changed = current ?? previous;
         if (changed === undefined) return;
         this.#consider(changed.metadata.name);
-        if (this.#started && previous !== undefined && current?.spec.holder !== previous.spec.holder)
-          options.onHolderChange(changed.spec);
+        // A new claim matters only if it leaves someone out.
+        const moved = previous ? current?.spec.holder !== previous.spec.holder : changed.spec.rivals !== undefined;
+        if (this.#started && moved) options.onHolderChange(changed.spec);
       },
     });
   }
@@ -63,17 +68,18 @@ export class ClaimKeeper {
     void this.#claims.run(signal);
     await this.#claims.synced;
     this.#started = true;
-    const sweep = (): void => {
-      for (const name of this.#contests.keys()) this.#consider(name);
-      for (const { metadata } of this.#claims.values()) this.#consider(metadata.name);
-    };
-    sweep();
-    const timer = setInterval(sweep, SWEEP_EVERY_MS);
+    this.sweep();
+    const timer = setInterval(() => this.sweep(), SWEEP_EVERY_MS);
     signal.addEventListener('abort', () => clearInterval(timer));
   }
 
-  stop(): Promise<void> {
-    return this.#queue.stop();
+  async stop(): Promise<void> {
+    await Promise.all([this.#queue.stop(), this.#conflicts.stop()]);
+  }
+
+  sweep(): void {
+    for (const name of this.#contests.keys()) this.#consider(name);
+    for (const { metadata } of this.#claims.values()) this.#consider(metadata.name);
   }
 
   /** Whether every object observed so far has a claim for each of its keys. */
@@ -81,32 +87,36 @@ export class ClaimKeeper {
     return this.#contests.keys().every((name) => this.#claims.get({ name }) !== undefined);
   }
 
-  observe(kind: GovernedKind, current: KubeObject | undefined, previous: KubeObject | undefined): void {
-    const touched = new Set<string>();
-    for (const key of previous ? kind.keysOf(previous) : []) {
-      const name = claimNameOf(key);
+  /** How many stored objects use a name that another holds, by group/Kind. Its cost grows only with that number. */
+  get conflicts(): Map<string, number> {
+    return this.#conflicts.counts;
+  }
+
+  /** Says which keys a holder uses now. Without `use`, it is gone or no longer governed. */
+  observe(holder: string, use?: { object: KubeObject; keys: Key[] }): void {
+    const before = this.#entrants.get(holder)?.claimNames ?? [];
+    this.#entrants.delete(holder);
+    for (const name of before) {
       const entrants = this.#contests.get(name)?.entrants;
-      if (previous) entrants?.delete(holderId(kind.resource, previous.metadata));
+      entrants?.delete(holder);
       if (entrants?.size === 0) this.#contests.delete(name);
-      touched.add(name);
     }
-    if (current !== undefined) {
-      const { uid = '', creationTimestamp: createdAt = '' } = current.metadata;
-      const holder = holderId(kind.resource, current.metadata);
-      for (const key of kind.keysOf(current)) {
-        const name = claimNameOf(key);
+    const keys = new Map(use?.keys.map((key) => [claimNameOf(key), key]));
+    if (use !== undefined) {
+      const entrant = { holder, uid: use.object.metadata.uid ?? '', object: use.object, claimNames: [...keys.keys()] };
+      this.#entrants.set(holder, entrant);
+      for (const [name, key] of keys) {
         const contest = this.#contests.get(name) ?? { key, entrants: new Map<string, Entrant>() };
-        contest.entrants.set(holder, { holder, uid, createdAt });
+        contest.entrants.set(holder, entrant);
         this.#contests.set(name, contest);
-        touched.add(name);
       }
     }
-    for (const name of touched) this.#consider(name);
+    for (const name of new Set([...before, ...keys.keys()])) this.#consider(name);
   }
 
   /** Reads the claim live and puts it right. */
   keep(key: Key, signal: AbortSignal): Promise<Claim | undefined> {
-    const contenders = [...(this.#contests.get(claimNameOf(key))?.entrants.values() ?? [])];
+    const contenders = this.#entrantsOf(claimNameOf(key));
     return keepClaim(
       this.#options.ledger,
       { key, contenders, prefer: () => this.#prefer(key, contenders, signal) },
@@ -114,36 +124,59 @@ export class ClaimKeeper {
     );
   }
 
-  async #prefer(key: Key, entrants: Entrant[], signal: AbortSignal): Promise<Contender | undefined> {
-    const oldestFirst = entrants.toSorted((a, b) => (a.createdAt + a.holder < b.createdAt + b.holder ? -1 : 1));
-    for (const entrant of entrants.length > 1 ? oldestFirst : []) {
-      if (await this.#options.ownsRelease(entrant.holder, key, signal)) return entrant;
-    }
-    return oldestFirst[0];
+  #entrantsOf(name: string): Entrant[] {
+    return [...(this.#contests.get(name)?.entrants.values() ?? [])];
   }
 
-  #needsWork(name: string): boolean {
+  async #prefer(key: Key, entrants: Entrant[], signal: AbortSignal): Promise<Contender | undefined> {
+    if (entrants.length < 2) return entrants[0];
+    const seniority = ({ object, holder }: Entrant): string => `${object.metadata.creationTimestamp}${holder}`;
+    const oldestFirst = entrants.toSorted((a, b) => (seniority(a) < seniority(b) ? -1 : 1));
+    for (const entrant of oldestFirst) {
+      if (await this.#options.ownsRelease(entrant.holder, key, signal)) return entrant;
+    }
+    // Two objects that each held one of two shared keys would both be in conflict.
+    const outranked = ({ holder, claimNames }: Entrant): boolean =>
+      claimNames.some((name) => {
+        const claim = this.#claims.get({ name })?.spec;
+        return (
+          name !== claimNameOf(key) && claim && this.#entrants.has(claim.holder) && !partiesOf(claim).includes(holder)
+        );
+      });
+    return oldestFirst.find((entrant) => !outranked(entrant)) ?? oldestFirst[0];
+  }
+
+  /** Undefined if the claim looks right, and will stay so until something changes. */
+  #dueInMs(name: string): number | undefined {
     const claim = this.#claims.get({ name })?.spec;
-    const contest = this.#contests.get(name);
-    if (claim === undefined) return contest !== undefined;
-    const holder = contest?.entrants.get(claim.holder);
-    return holder === undefined || holder.uid === claim.pendingUid;
+    const entrants = this.#contests.get(name)?.entrants;
+    if (claim === undefined) return entrants && 0;
+    const holder = entrants?.get(claim.holder);
+    if (holder !== undefined) {
+      if (holder.uid === claim.pendingUid) return 0;
+      if (rivalsOf(claim, this.#entrantsOf(name)).length !== (claim.rivals ?? 0)) return 0;
+      if (claim.reservedAt === undefined && claim.successor === undefined) return undefined;
+    }
+    if (claim.successor !== undefined && entrants?.has(claim.successor)) return 0;
+    // Every create passes through here between its claim and its arrival, and there is nothing to do but wait.
+    const leftMs = reservationLeftMs(claim, this.#options.ledger.store.now());
+    return leftMs > 0 ? Math.min(leftMs, RESERVATION_TTL_MS) + 1000 : 0;
   }
 
   #consider(name: string): void {
-    if (this.#started && this.#needsWork(name)) this.#queue.add(name);
+    if (!this.#started) return;
+    const claim = this.#claims.get({ name })?.spec;
+    this.#conflicts.set(
+      name,
+      claim ? rivalsOf(claim, this.#entrantsOf(name)).map(({ holder, object }) => ({ holder, object, claim })) : [],
+    );
+    if (this.#dueInMs(name) !== undefined) this.#queue.add(name);
   }
 
   async #work(name: string): Promise<number | undefined> {
-    const cached = this.#claims.get({ name })?.spec;
-    const contest = this.#contests.get(name);
-    const key = contest?.key ?? cached;
-    if (key === undefined || !this.#needsWork(name)) return undefined;
-    const { store } = this.#options.ledger;
-    // Every create passes through here between its claim and its arrival, and there is nothing to do but wait.
-    const waiting =
-      cached === undefined || contest?.entrants.has(cached.holder) ? 0 : reservationLeftMs(cached, store.now());
-    if (waiting > 0) return waiting + 1000;
+    const key = this.#contests.get(name)?.key ?? this.#claims.get({ name })?.spec;
+    const dueInMs = this.#dueInMs(name);
+    if (key === undefined || dueInMs !== 0) return dueInMs;
     const term = this.#options.term();
     if (term.aborted) return 1000;
     await this.keep(key, term);

@@ -1,12 +1,16 @@
 import { FINALIZER, HELM_RELEASES, type HelmRelease } from '../api/helm-release.ts';
 import type { Claim } from '../claims/claim.ts';
-import { describeHolder, holderId } from '../naming/holder.ts';
+import { describeHolderTo, holderId } from '../naming/holder.ts';
 import { converge, type NextLook } from './converge.ts';
 import { finalize } from './finalize.ts';
+import { inheriting } from './inheritance.ts';
 import { beginPass, report, type Services, type Signals } from './pass.ts';
 
 /** Creates and settles the claims of an object of ours, and resolves to them as they now are. */
-export type KeepClaims = (object: HelmRelease, signal: AbortSignal) => Promise<(Claim | undefined)[]>;
+export type KeepClaims = (
+  object: HelmRelease,
+  signal: AbortSignal,
+) => Promise<{ claims: (Claim | undefined)[]; revealHolders: boolean }>;
 
 /** One pass over one object. `seen` comes from a cache and only says which object to look at. */
 export async function reconcile(
@@ -17,7 +21,7 @@ export async function reconcile(
 ): Promise<NextLook> {
   const { kube, engine } = services;
   const { signal } = signals;
-  const claims = await keepClaims(seen, signal);
+  const { claims, revealHolders } = await keepClaims(seen, signal);
   const live = await kube.get<HelmRelease>(HELM_RELEASES, seen.metadata, signal);
   // Its successor has an event of its own coming, and its own claims to settle.
   if (live?.metadata.uid !== seen.metadata.uid) return undefined;
@@ -29,9 +33,7 @@ export async function reconcile(
 
   const pass = beginPass(services, rival === undefined ? await withFinalizer(services, live, signal) : live, signals);
   if (rival !== undefined) {
-    const message =
-      `release name ${JSON.stringify(rival.releaseName)} is held by ${describeHolder(rival.holder)}, so Helm was not run. ` +
-      'Delete this object, which leaves that release alone, and create it again with another spec.releaseName.';
+    const message = conflictMessage(live, rival, revealHolders);
     await report(pass, { status: 'False', reason: 'Conflict', message }, { failures: undefined });
   } else if (engine === undefined) {
     await report(pass, {
@@ -46,10 +48,19 @@ export async function reconcile(
       message: 'spec.suspend is set: the name is held and Helm is not run.',
     });
   } else {
-    return converge({ ...pass, engine });
+    return converge({ ...pass, engine: inheriting(engine, claims) });
   }
   services.subscriptions.drop(live.metadata.uid);
   return undefined;
+}
+
+function conflictMessage({ metadata }: HelmRelease, claim: Claim, revealHolders: boolean): string {
+  const name = `release name ${JSON.stringify(claim.releaseName)}`;
+  const holder = describeHolderTo(metadata.namespace, claim.holder, revealHolders);
+  const remedy = 'Delete this object, which leaves that release alone';
+  return claim.predecessor === holderId(HELM_RELEASES, metadata)
+    ? `${name} was handed over to ${holder}. ${remedy}.`
+    : `${name} is held by ${holder}, so Helm was not run. ${remedy}, and create it again with another spec.releaseName.`;
 }
 
 /** An object that predates the webhook may lack it. */

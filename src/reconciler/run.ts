@@ -3,8 +3,7 @@ import { once } from 'node:events';
 import { hostname } from 'node:os';
 import { pause } from '../async/pause.ts';
 import { chartFetcher } from '../charts/fetcher.ts';
-import { FirstSyncRecord } from '../claims/first-sync.ts';
-import { liveHolderCheck } from '../claims/holder-check.ts';
+import { Holders } from '../claims/holder-check.ts';
 import { kubeClaimStore } from '../claims/kube-store.ts';
 import type { Runtime } from '../cli/runtime.ts';
 import type { Engine } from '../engines/engine.ts';
@@ -12,14 +11,16 @@ import type { HelmProgram } from '../engines/helm/program.ts';
 import { helmVersionPicker } from '../engines/helm/versions.ts';
 import { helmYamlReader } from '../engines/helm/yaml-reader.ts';
 import { Discovery } from '../kube/discovery.ts';
-import { ignoring, messageOf } from '../kube/errors.ts';
+import { ignoring } from '../kube/errors.ts';
 import { eventRecorder } from '../kube/events.ts';
 import { Lease } from '../kube/lease.ts';
-import { OUR_KIND } from '../naming/governed-kind.ts';
+import { isOurKind } from '../naming/governed-kind.ts';
 import { parseHolder } from '../naming/holder.ts';
 import { markOf } from '../naming/owner-mark.ts';
 import { PolicySource } from '../policy/source.ts';
 import { ClaimKeeper } from './claim-keeper.ts';
+import { conflictReporter } from './conflicts.ts';
+import { Governor } from './governance/governor.ts';
 import { ReleaseController } from './release-controller.ts';
 import { isMarked } from './state.ts';
 import { Subscriptions } from './subscriptions.ts';
@@ -64,30 +65,34 @@ export async function runReconciler(runtime: Runtime, options: ReconcilerOptions
 function assemble(runtime: Runtime, options: ReconcilerOptions, term: () => AbortSignal) {
   const { kube, log, audit, namespace, stopping, stopped } = runtime;
   const { engine, helm } = options;
-  const kinds = [OUR_KIND];
   const policy = new PolicySource(kube, log);
-  const firstSync = new FirstSyncRecord(kube, namespace, log);
+  const recordEvent = eventRecorder(kube, log);
 
   const keeper: ClaimKeeper = new ClaimKeeper({
     kube,
     log,
     term,
-    ledger: { store: kubeClaimStore(kube), checkHolder: liveHolderCheck(kube, () => kinds) },
+    ledger: { store: kubeClaimStore(kube), checkHolder: new Holders(kube, policy).check },
+    reportConflict: conflictReporter(recordEvent, () => policy.current.names.revealHolders),
     onHolderChange: ({ releaseName }) => controller.wake(releaseName),
     async ownsRelease(holderId, { releaseName }, signal) {
       const { group, kind, ...metadata } = parseHolder(holderId);
-      if (engine === undefined || group !== OUR_KIND.resource.group) return false;
+      if (engine === undefined || !isOurKind({ group, kind })) return false;
       const history = await engine
         .history({ name: releaseName, namespace: metadata.namespace }, signal)
         .catch(ignoring(400, 403));
       return isMarked(history ?? [], markOf({ apiVersion: '', kind, metadata }));
     },
   });
+  const governor = new Governor({ kube, log, namespace, policy, keeper, term });
   const controller = new ReleaseController({
     concurrency: options.concurrency,
     term,
-    keepClaims: (object, signal) => Promise.all(OUR_KIND.keysOf(object).map((key) => keeper.keep(key, signal))),
-    onChange: (current, previous) => keeper.observe(OUR_KIND, current, previous),
+    keepClaims: async (object, signal) => ({
+      claims: await Promise.all(governor.keysOfOurs(object).map((key) => keeper.keep(key, signal))),
+      revealHolders: policy.current.names.revealHolders,
+    }),
+    onChange: (current, previous) => governor.observeOurs(current, previous),
     services: {
       kube,
       engine,
@@ -99,39 +104,16 @@ function assemble(runtime: Runtime, options: ReconcilerOptions, term: () => Abor
       discovery: new Discovery(kube),
       fetchChart: chartFetcher(helmVersionPicker(helm)),
       readYaml: helmYamlReader(helm),
-      recordEvent: eventRecorder(kube, log),
+      recordEvent,
       subscriptions: new Subscriptions(kube, log, (releaseName) => controller.wake(releaseName), stopped),
     },
   });
   policy.onChange(() => controller.wakeAll());
 
-  /** Opens admission once every existing object has its claims, and keeps the record in place from then on. */
-  async function announceSync(): Promise<void> {
-    // A record from an earlier run says nothing about objects that arrived while no webhook was registered.
-    let withdrawn = keeper.complete;
-    while (!stopping.aborted) {
-      try {
-        if (!withdrawn) await firstSync.write([], term());
-        withdrawn = true;
-        if (!firstSync.covers(kinds) && keeper.complete) await firstSync.write(kinds, term());
-      } catch (error) {
-        log.warn({ error: messageOf(error) }, 'could not record the first sync');
-        await pause(1000, stopping);
-      }
-      await pause(200, stopping);
-    }
-  }
-
   return {
     async start(): Promise<void> {
-      await Promise.all([
-        helm.clearLeftovers(),
-        policy.start(stopped),
-        firstSync.start(stopped),
-        controller.watch(stopped),
-      ]);
-      await keeper.start(stopped);
-      void announceSync();
+      await Promise.all([helm.clearLeftovers(), policy.start(stopped), controller.watch(stopped)]);
+      await governor.start(stopping, stopped);
       controller.start();
       runtime.markReady();
     },

@@ -10,6 +10,7 @@ const object = z.custom<KubeObject>((value) => isRecord(value) && isRecord(value
 const request = z.object({
   uid: z.string().min(1).max(128),
   kind: z.object({ group: z.string().max(253), version: z.string().max(63), kind: z.string().max(63) }),
+  resource: z.object({ resource: z.string().max(63) }).optional(),
   operation: z.enum(['CREATE', 'UPDATE', 'DELETE', 'CONNECT']),
   namespace: z.string().max(63).optional(),
   subResource: z.string().optional(),

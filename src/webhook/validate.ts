@@ -1,18 +1,31 @@
-import { HELM_RELEASES } from '../api/helm-release.ts';
-import type { Resource } from '../api/object.ts';
+import { namespaceName, objectName } from '../api/fields.ts';
 import { TENANCY_POLICIES } from '../api/tenancy-policy.ts';
+import { isOurKind, sameType } from '../naming/governed-kind.ts';
 import { PolicyError } from '../policy/expression-error.ts';
-import { compilePolicy } from '../policy/policy.ts';
+import { compilePolicy, governedKind } from '../policy/policy.ts';
+import { guardHelmRecord, isHelmRecord } from './helm-cli-guard.ts';
 import type { Write } from './review.ts';
+import { validateGoverned } from './validate-governed.ts';
 import { type ReleaseContext, validateRelease } from './validate-release.ts';
-import { allow, deny, quote, type Verdict } from './verdict.ts';
+import { allow, deny, type Verdict } from './verdict.ts';
 
 export async function validate(context: ReleaseContext, write: Write, signal: AbortSignal): Promise<Verdict> {
-  const { group, kind } = write.kind;
-  const is = (resource: Resource): boolean => resource.group === group && resource.kind === kind;
-  if (is(HELM_RELEASES)) return validateRelease(context, write, signal);
-  if (is(TENANCY_POLICIES)) return validatePolicy(write);
-  return deny('BadReview', `helm-tenancy does not govern ${quote(`${group}/${kind}`)}; check its webhook rules.`);
+  if (sameType(write.kind, TENANCY_POLICIES)) return validatePolicy(write);
+  if (isHelmRecord(write)) return guardHelmRecord(context, write, signal);
+
+  const { policies } = context;
+  // The webhook rules may follow a newer policy than this replica has seen.
+  const policy = governedKind(policies.current, write.kind) ? policies.current : await policies.confirmed(signal);
+  const kind = governedKind(policy, write.kind);
+  if (kind === undefined) return allow('NotGoverned');
+  if (!isIdentified(write)) return deny('BadReview', 'the object in this review lacks a valid name, namespace or uid.');
+  return (isOurKind(kind) ? validateRelease : validateGoverned)(context, { write, kind, policy, signal });
+}
+
+function isIdentified({ kind, object }: Write): boolean {
+  const { name, namespace, uid } = object.metadata;
+  const scoped = (namespace === undefined && !isOurKind(kind)) || namespaceName.safeParse(namespace).success;
+  return scoped && objectName.safeParse(name).success && typeof uid === 'string';
 }
 
 function validatePolicy({ object }: Write): Verdict {

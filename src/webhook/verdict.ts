@@ -1,16 +1,34 @@
+import type { Mode } from '../api/tenancy-policy.ts';
 import type { PatchOperation } from '../kube/client.ts';
 
-export type AllowReason = 'Defaulted' | 'Unchanged' | 'Claimed' | 'NameKept' | 'PolicyValid' | 'NotGoverned';
+export { quote } from '../naming/quote.ts';
+
+export type AllowReason =
+  | 'Defaulted'
+  | 'Unchanged'
+  | 'Claimed'
+  | 'NameKept'
+  | 'NoRelease'
+  | 'PolicyValid'
+  | 'NotGoverned'
+  | 'NoOwner'
+  | 'WriterAllowed';
 export type DenyReason =
   | 'NameHeld'
   | 'NameInvalid'
   | 'NameChanged'
+  | 'NameReserved'
+  | 'NamePrefix'
+  | 'TooManyReleases'
+  | 'HandOverNotReady'
   | 'ReleaseExists'
+  | 'ReleaseOwned'
+  | 'NamespaceInvalid'
   | 'TargetNamespaceMissing'
   | 'TargetNamespaceForbidden'
   | 'PolicyInvalid'
   | 'BadReview';
-export type FaultReason = 'FirstSyncPending' | 'Fault';
+export type FaultReason = 'FirstSyncPending' | 'KindBlocked' | 'Fault';
 
 interface Details {
   releaseName?: string;
@@ -18,10 +36,13 @@ interface Details {
   warnings?: string[];
 }
 
-/** `denied` is policy and final. `unavailable` means that we could not decide, and clients retry it. */
+/**
+ * `denied` is policy and final. `unavailable` means that we could not decide, and clients retry it.
+ * Under Warn and Audit either becomes `allowed`, and keeps its reason and message for the logs.
+ */
 export type Verdict = Details &
   (
-    | { verdict: 'allowed'; reason: AllowReason; patch?: PatchOperation[] }
+    | { verdict: 'allowed'; reason: AllowReason | DenyReason | FaultReason; message?: string; patch?: PatchOperation[] }
     | { verdict: 'denied'; reason: DenyReason; message: string }
     | { verdict: 'unavailable'; reason: FaultReason; message: string }
   );
@@ -38,7 +59,15 @@ export function unavailable(reason: FaultReason, message: string, details: Detai
   return { verdict: 'unavailable', reason, message, ...details };
 }
 
-/** Tenants' text in a message: on one line, and of bounded length. */
-export function quote(text: string): string {
-  return JSON.stringify(text.length > 100 ? `${text.slice(0, 100)}...` : text);
+export function withWarnings(verdict: Verdict, warnings: string[]): Verdict {
+  return warnings.length === 0 ? verdict : { ...verdict, warnings: [...(verdict.warnings ?? []), ...warnings] };
+}
+
+/** What a refusal comes to in a mode. The reason and holder stay, for the audit record. */
+export function underMode(verdict: Verdict, mode: Mode): Verdict {
+  if (verdict.verdict === 'allowed' || mode === 'Enforce') return verdict;
+  const { reason, message, releaseName, holder, warnings } = verdict;
+  const allowed: Verdict = { verdict: 'allowed', reason, message, releaseName, holder, warnings };
+  // The API server drops a warning that has a line break.
+  return withWarnings(allowed, mode === 'Warn' ? [`${message.replace(/\s+/g, ' ')} [${reason}]`] : []);
 }

@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import type { Claim, ClaimStore, Ledger, StoredClaim } from '../../src/claims/claim.ts';
+import type { Claim, ClaimStore, HandOverOffer, Ledger, StoredClaim } from '../../src/claims/claim.ts';
 import { reserve } from '../../src/claims/reserve.ts';
 import { type Contender, keepClaim } from '../../src/claims/upkeep.ts';
 import type { Key } from '../../src/naming/key.ts';
@@ -43,6 +43,7 @@ export class World {
   now = 1_000_000;
   readonly claims = new Map<string, StoredClaim>();
   readonly objects = new Map<string, Stored>();
+  readonly offers = new Map<string, HandOverOffer>();
   #counter = 0;
 
   claim(name: string): Claim | undefined {
@@ -101,9 +102,10 @@ export class World {
       checkHolder: async (holder, { releaseName }) => {
         await gate();
         const uses = this.objects.get(holder)?.names.includes(releaseName);
+        const offer = this.offers.get(holder);
         // The answer takes time to travel back.
         await gate();
-        return uses ? 'uses-key' : 'let-go';
+        return uses ? { offer } : undefined;
       },
     };
   }

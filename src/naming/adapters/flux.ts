@@ -1,0 +1,60 @@
+import type { KubeObject } from '../../api/object.ts';
+import { type Adapter, nameAt, objectNameDefault, serviceAccountUser, specFields } from '../adapter.ts';
+import { digest } from '../digest.ts';
+import { textAt, valueAt } from '../field-values.ts';
+import { LOCAL_CLUSTER } from '../key.ts';
+import { MAX_RELEASE_NAME, type ReleaseName } from '../release-name.ts';
+
+/** Flux helm-controller. These fields are the same in v2beta1, v2beta2 and v2. */
+export const FLUX: Adapter = {
+  group: 'helm.toolkit.fluxcd.io',
+  kind: 'HelmRelease',
+  plural: 'helmreleases',
+  releasesOf(object) {
+    const { namespace = '' } = object.metadata;
+    const target = textAt(object, 'spec', 'targetNamespace');
+    const byDefault =
+      target === undefined
+        ? objectNameDefault(object)
+        : { name: `${target}-${object.metadata.name}`, origin: 'the default, <targetNamespace>-<name>' };
+    return [
+      {
+        ...shortened(nameAt(object, ['spec', 'releaseName'], shortened(byDefault))),
+        cluster: clusterOf(object),
+        target: target ?? namespace,
+        storage: textAt(object, 'spec', 'storageNamespace') ?? namespace,
+        tenant: namespace,
+      },
+    ];
+  },
+  inputs: specFields('releaseName', 'targetNamespace', 'storageNamespace', 'kubeConfig'),
+  keepsRelease: ({ spec }) => valueAt(spec, 'suspend') === true,
+  writers({ spec, metadata: { namespace = '' } }) {
+    const impersonated = textAt(spec, 'serviceAccountName');
+    const controller = serviceAccountUser('flux-system', 'helm-controller');
+    return impersonated === undefined ? [controller] : [controller, serviceAccountUser(namespace, impersonated)];
+  },
+  wording: {
+    nameField: 'spec.releaseName',
+    onRename: 'Flux will uninstall the old release, with any volumes its chart made, and install the new one',
+    toKeep: 'set spec.suspend: true',
+  },
+};
+
+/** Unlike our own shortening, Flux trims nothing at the cut. */
+function shortened<T extends ReleaseName>(release: T): T {
+  const { name, origin } = release;
+  if (name.length <= MAX_RELEASE_NAME) return release;
+  return { ...release, name: `${name.slice(0, 40)}-${digest(name, 12)}`, origin: `${origin}, shortened by Flux` };
+}
+
+/** A reference is resolved in the object's namespace, so equal names in two namespaces are two clusters. */
+function clusterOf({ spec, metadata: { namespace = '' } }: KubeObject): string {
+  const secret = textAt(spec, 'kubeConfig', 'secretRef', 'name');
+  if (secret !== undefined) {
+    const key = textAt(spec, 'kubeConfig', 'secretRef', 'key') ?? 'value';
+    return `secret:${namespace}/${secret}${key === 'value' || key === 'value.yaml' ? '' : `/${key}`}`;
+  }
+  const configMap = textAt(spec, 'kubeConfig', 'configMapRef', 'name');
+  return configMap === undefined ? LOCAL_CLUSTER : `configmap:${namespace}/${configMap}`;
+}

@@ -1,0 +1,30 @@
+import { handOverOffer } from '../claims/holder-check.ts';
+import { textAt } from '../naming/field-values.ts';
+import { HAND_OVER_ANNOTATION, HAND_OVER_FIELD, HAND_OVER_FORMS, offersHandOver } from '../naming/hand-over.ts';
+import type { Case } from './context.ts';
+import { deny, type Verdict } from './verdict.ts';
+
+/** Its successor may already run the release, so a holder that offers it must go on keeping it. */
+export function unsafeHandOver({ kind, write: { object, oldObject } }: Case): Verdict | undefined {
+  if (oldObject === undefined || !offersHandOver(oldObject) || !offersHandOver(object)) return undefined;
+  // Once it is being deleted, a finalizer that goes is its controller finishing.
+  if (oldObject.metadata.deletionTimestamp !== undefined) return undefined;
+  if (!kind.keepsRelease(oldObject) || kind.keepsRelease(object)) return undefined;
+  return deny(
+    'HandOverNotReady',
+    'this object is handing its release over, and after this change deleting it would uninstall the release. ' +
+      `Delete it as it is, or call the hand-over off: delete the successor and remove ${HAND_OVER_ANNOTATION}.`,
+  );
+}
+
+/** Tells whoever writes the annotation why it will not work yet. */
+export function handOverWarnings({ kind, write: { object, oldObject } }: Case): string[] {
+  const annotation = textAt(object, ...HAND_OVER_FIELD);
+  if (annotation === undefined || annotation === textAt(oldObject, ...HAND_OVER_FIELD)) return [];
+  const offer = handOverOffer({ kind, object });
+  if (offer === undefined) return [`${HAND_OVER_ANNOTATION} has no effect: write ${HAND_OVER_FORMS}.`];
+  if (offer.obstacle === undefined) return [];
+  return [
+    `${HAND_OVER_ANNOTATION} has no effect while deleting the object would uninstall its release. ${offer.obstacle}.`,
+  ];
+}

@@ -1,0 +1,34 @@
+import type { Refusal } from '../claims/reserve.ts';
+import type { Release } from '../naming/adapter.ts';
+import { keysOfRelease } from '../naming/governed-kind.ts';
+import { HAND_OVER_ANNOTATION } from '../naming/hand-over.ts';
+import { describeHolderTo, parseHolder } from '../naming/holder.ts';
+import { CLUSTER_WIDE, describeScope, sameKey } from '../naming/key.ts';
+import { describeRelease } from '../policy/name-rules.ts';
+import type { Case } from './context.ts';
+import { deny, quote, type Verdict } from './verdict.ts';
+
+/** Says which name, how it was derived, who holds it and what to do. */
+export function heldVerdict({ write, kind, policy }: Case, releases: Release[], refusal: Refusal): Verdict {
+  const { key, holder, reservedForMs, obstacle } = refusal;
+  const { namespace = '' } = write.object.metadata;
+  const release = releases.find((it) => keysOfRelease(it).some((own) => sameKey(own, key)));
+  const name = release ? describeRelease(release) : `release name ${quote(key.releaseName)}`;
+  // Our kind's names are cluster-wide, so it would mislead to name the namespace whose key happened to come first.
+  const where = describeScope(release?.clusterWide ? { ...key, scope: CLUSTER_WIDE } : key);
+  const held = `${name}${where} is held by ${describeHolderTo(namespace, holder, policy.names.revealHolders)}`;
+  const details = { holder, releaseName: key.releaseName };
+  if (obstacle !== undefined) {
+    const problem = 'which names this object as its successor but would uninstall the release when deleted';
+    return deny('HandOverNotReady', `${held}, ${problem}. ${obstacle}.`, details);
+  }
+  const vacate =
+    parseHolder(holder).namespace === namespace
+      ? `delete that object first, or hand the release over with the annotation ${HAND_OVER_ANNOTATION}`
+      : 'ask its owner to delete that object';
+  const lapse =
+    reservedForMs === undefined
+      ? ''
+      : ` If it was never stored or is already gone, the name is free in ${Math.ceil(reservedForMs / 1000)} s.`;
+  return deny('NameHeld', `${held}. Set ${kind.wording.nameField} to another name, or ${vacate}.${lapse}`, details);
+}
