@@ -201,7 +201,7 @@ describe('a successor', () => {
   });
 });
 
-test('no value of any field that an adapter reads makes it throw', () => {
+test('no value of any field that an adapter reads makes it throw', async () => {
   const policy = compilePolicy({ kinds: [BUNDLE_ENTRY] });
   const fields = [
     ...new Set(policy.kinds.flatMap(({ inputs }) => inputs.flat())),
@@ -219,7 +219,7 @@ test('no value of any field that an adapter reads makes it throw', () => {
     ),
   }));
   const kind = fc.constantFrom(ours, flux, operator, k3s, crossplane, crossplaneNamespaced, argo, bundle);
-  fc.assert(
+  await fc.assert(
     fc.property(kind, value, (kind, spec) => {
       const found = assess(policy, { ...kind.object('a/x'), spec }, () => undefined);
       expect(found?.keys.every(({ releaseName }) => releaseName !== '')).toBe(true);
