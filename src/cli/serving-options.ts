@@ -6,5 +6,9 @@ export function withServingOptions(command: Command): Command {
     .option('--host <address>', 'address to serve reviews on', '0.0.0.0')
     .option('--port <port>', 'port to serve reviews on', portNumber, 8443)
     .option('--service <name>', 'the Service in front of the webhook, for its certificate', 'helm-tenancy')
+    .option('--ca-overlap <seconds>', 'the wait between the steps of a CA rotation', wholeNumber(5, 86_400), 600)
+    .option('--tls-dir <folder>', 'serve the tls.crt and tls.key in this folder, and trust its ca.crt')
+    .option('--no-inject-ca', 'with --tls-dir: leave the caBundle to someone else')
+    .option('--client-ca <file>', 'accept only callers with a certificate from this CA')
     .option('--shutdown-delay <seconds>', 'keep serving this long after SIGTERM', wholeNumber(0, 300), 5);
 }

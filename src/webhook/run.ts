@@ -1,14 +1,13 @@
 import { once } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
-import { CertificateKeeper } from '../certs/keeper.ts';
 import type { Runtime } from '../cli/runtime.ts';
 import { type HandlerOptions, startHandlers } from './handlers.ts';
 import { buildServer } from './server.ts';
+import { servingCertificate, type TlsOptions } from './tls.ts';
 
-export interface ServingOptions {
+export interface ServingOptions extends TlsOptions {
   host: string;
   port: number;
-  service: string;
   shutdownDelay: number;
 }
 
@@ -17,16 +16,16 @@ const CLOSE_DEADLINE_MS = 16_000;
 
 /** Serves reviews until `runtime.stopping` aborts, then drains. */
 export async function runWebhook(runtime: Runtime, options: ServingOptions, deciding: HandlerOptions): Promise<void> {
-  const { kube, log, audit, namespace, stopping, stopped } = runtime;
+  const { log, audit, stopping, stopped } = runtime;
   const stopRequested = once(stopping, 'abort');
-  const certificates = new CertificateKeeper({ kube, log, namespace, service: options.service });
+  const certificates = servingCertificate(runtime, options);
   const starting = Promise.all([certificates.start(stopped), startHandlers(runtime, deciding)]);
   const started = await Promise.race([starting, stopRequested.then(() => undefined)]);
   if (started === undefined) return;
 
-  const [keyPair, handlers] = started;
-  const app = buildServer({ handlers, audit, log }, keyPair);
-  certificates.onRenewal((renewed) => app.server.setSecureContext(renewed));
+  const [tls, handlers] = started;
+  const app = buildServer({ handlers, audit, log }, tls);
+  certificates.onChange((renewed) => app.server.setSecureContext(renewed));
   // Moves callers to another replica, and keeps close() from waiting on a connection that was busy when it began.
   app.addHook('onSend', (_request, reply, payload, done) => {
     if (stopping.aborted) reply.header('connection', 'close');

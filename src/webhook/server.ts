@@ -1,6 +1,6 @@
 import type { Server } from 'node:https';
 import { type FastifyError, type FastifyInstance, fastify } from 'fastify';
-import type { KeyPair } from '../certs/issue.ts';
+import type { ServingTls } from '../certs/serving.ts';
 import { type Admission, admit, type Phase } from './admit.ts';
 import { parseReview } from './review.ts';
 
@@ -12,9 +12,9 @@ export const MAX_REVIEW_BYTES = 32 * 1024 * 1024;
 
 const PHASES: Phase[] = ['mutate', 'validate'];
 
-export function buildServer(admission: Admission, keyPair: KeyPair): FastifyInstance<Server> {
+export function buildServer(admission: Admission, tls: ServingTls): FastifyInstance<Server> {
   const app = fastify({
-    https: { ...keyPair, minVersion: 'TLSv1.2' },
+    https: { ...tls, requestCert: tls.ca !== undefined, rejectUnauthorized: tls.ca !== undefined },
     bodyLimit: MAX_REVIEW_BYTES,
     // Tenants' objects may contain such keys, and we never merge them into anything.
     onProtoPoisoning: 'ignore',

@@ -23,22 +23,22 @@ export function reviewOf(object: any, oldObject?: object) {
   };
 }
 
-/** Posts straight to a replica, trusting only the CA in our Secret. */
+/** Posts straight to a replica, trusting only the CA in our Secret unless `tls` says otherwise. */
 export async function postReview(
   cluster: Cluster,
   path: string,
   body: string | object,
-  replica = 'webhook-0',
+  tls: { ca?: string; cert?: string; key?: string } = {},
 ): Promise<{ status: number; response: any }> {
   const secret = await cluster.admin.get<Secret>(
     SECRETS,
     { namespace: 'helm-tenancy', name: 'helm-tenancy-tls' },
     soon(),
   );
-  const agent = new Agent({ allowH2: false, connect: { ca: secret && secretText(secret, 'ca.crt') } });
+  const agent = new Agent({ allowH2: false, connect: { ca: secret && secretText(secret, 'ca.crt'), ...tls } });
   try {
     const answer = await agent.request({
-      origin: `https://127.0.0.1:${await cluster.port(replica)}`,
+      origin: `https://127.0.0.1:${await cluster.port('webhook-0')}`,
       method: 'POST',
       path,
       headers: { 'content-type': 'application/json', host: 'helm-tenancy.helm-tenancy.svc' },
