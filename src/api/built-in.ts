@@ -9,6 +9,7 @@ export const EVENTS = v1('', 'Event', 'namespaced');
 export const NAMESPACES = v1('', 'Namespace', 'cluster');
 export const SECRETS = v1('', 'Secret', 'namespaced');
 export const SERVICE_ACCOUNTS = v1('', 'ServiceAccount', 'namespaced');
+export const STATEFUL_SETS = v1('apps', 'StatefulSet', 'namespaced');
 export const CRDS = v1('apiextensions.k8s.io', 'CustomResourceDefinition', 'cluster');
 export const LEASES = v1('coordination.k8s.io', 'Lease', 'namespaced');
 export const ROLE_BINDINGS = v1('rbac.authorization.k8s.io', 'RoleBinding', 'namespaced');

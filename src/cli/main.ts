@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { messageOf } from '../kube/errors.ts';
 import { reconcileCommand } from './reconcile.ts';
+import { uninstallCommand } from './uninstall.ts';
 import { webhookCommand } from './webhook.ts';
 
 const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')) as {
@@ -14,7 +15,8 @@ const program = new Command('helm-tenancy')
   .description('Gives every Helm release one owner.')
   .version(version)
   .addCommand(webhookCommand())
-  .addCommand(reconcileCommand());
+  .addCommand(reconcileCommand())
+  .addCommand(uninstallCommand());
 
 try {
   await program.parseAsync();

@@ -90,12 +90,7 @@ export class Lease {
       const running = holderIdentity !== '' && now < Date.parse(renewTime) + leaseDurationSeconds * 1000;
       if (lease !== undefined && holderIdentity !== this.#identity && (running || !takeOver)) return holderIdentity;
 
-      const spec = {
-        holderIdentity: this.#identity,
-        leaseDurationSeconds: DURATION_SECONDS,
-        // The API insists on microseconds.
-        renewTime: new Date(now).toISOString().replace('Z', '000Z'),
-      };
+      const spec = heldBy(this.#identity, now);
       if (lease === undefined) await this.#kube.create(LEASES, { metadata: this.#address, spec }, signal);
       else await this.#kube.replace(LEASES, { ...lease, spec }, signal);
       this.#extendTerm(started + ACT_FOR_MS);
@@ -117,4 +112,26 @@ export class Lease {
   resign(): void {
     this.#term.abort(new Error('the Lease is not held'));
   }
+}
+
+function heldBy(holderIdentity: string, now: number): LeaseObject['spec'] {
+  // The API insists on microseconds.
+  return {
+    holderIdentity,
+    leaseDurationSeconds: DURATION_SECONDS,
+    renewTime: new Date(now).toISOString().replace('Z', '000Z'),
+  };
+}
+
+/** Takes the Lease from whoever has it, and resolves once they can no longer be acting. */
+export async function evictLeaseHolder(kube: KubeClient, address: Address, signal: AbortSignal): Promise<void> {
+  const lease = await kube.get<LeaseObject>(LEASES, address, signal);
+  if (!lease?.spec?.holderIdentity) return;
+  await kube.patch(
+    LEASES,
+    address,
+    [{ op: 'add', path: '/spec', value: heldBy('uninstall', kube.clock.now()) }],
+    signal,
+  );
+  await pause(DURATION_SECONDS * 1000, signal);
 }

@@ -1,0 +1,36 @@
+import { expect, test } from 'vitest';
+import { CONFIG_MAPS } from '../../src/api/built-in.ts';
+import { FINALIZER } from '../../src/api/helm-release.ts';
+import { useLab } from '../lab/test-lab.ts';
+import { PROGRAM } from '../lab/tools.ts';
+
+const lab = useLab();
+
+test('uninstall lets go of everything, and removing the manifests afterwards leaves releases running', async () => {
+  const { cluster } = lab;
+  const uninstall = (...args: string[]) => cluster.run(process.execPath, [PROGRAM, 'uninstall', ...args]);
+  const a = await lab.tenant();
+  await a.install('app', { releaseName: 'survivor' });
+
+  expect(await uninstall('--namespace=other')).toMatchObject({
+    failed: true,
+    stderr: expect.stringContaining('--namespace=helm-tenancy'),
+  });
+  expect((await uninstall('--dry-run')).stdout).toContain('Would remove the finalizer of 1 HelmReleases');
+  expect((await a.get('app'))?.metadata.finalizers).toEqual([FINALIZER]);
+
+  expect(await uninstall()).toMatchObject({ failed: false, stdout: expect.stringContaining('Done') });
+  expect(cluster.processes.pid('reconciler')).toBeUndefined();
+  expect(
+    await cluster.kubectl(['get', 'validatingwebhookconfigurations,mutatingwebhookconfigurations', '-o=name']),
+  ).toBe('');
+  expect(
+    await cluster.kubectl(['get', 'statefulset/helm-tenancy', '-n=helm-tenancy', '-o=jsonpath={.spec.replicas}']),
+  ).toBe('0');
+  expect((await a.get('app'))?.metadata.finalizers ?? []).toEqual([]);
+
+  await cluster.kubectl(['delete', `--filename=${cluster.path('installed.yaml')}`, '--ignore-not-found']);
+  expect(await a.history('survivor')).toEqual(['deployed']);
+  expect(await a.read(CONFIG_MAPS, 'survivor')).toBeDefined();
+  expect((await uninstall()).failed).toBe(false);
+});
