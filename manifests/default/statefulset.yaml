@@ -4,16 +4,20 @@ kind: StatefulSet
 metadata:
   name: helm-tenancy
   namespace: helm-tenancy
+  labels:
+    app.kubernetes.io/name: helm-tenancy
 spec:
   replicas: 1
   serviceName: helm-tenancy
   selector:
     matchLabels:
       app.kubernetes.io/name: helm-tenancy
+      app.kubernetes.io/component: reconciler
   template:
     metadata:
       labels:
         app.kubernetes.io/name: helm-tenancy
+        app.kubernetes.io/component: reconciler
         helm-tenancy.dev/webhook: "true"
     spec:
       serviceAccountName: helm-tenancy
@@ -50,6 +54,8 @@ spec:
           args: [reconcile]
           ports:
             - { name: sidecar-health, containerPort: 8081 }
+          readinessProbe:
+            httpGet: { path: /readyz, port: sidecar-health }
           livenessProbe:
             httpGet: { path: /healthz, port: sidecar-health }
             timeoutSeconds: 5

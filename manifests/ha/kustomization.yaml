@@ -1,0 +1,28 @@
+# Two webhook replicas under a small account of their own, and the reconciler apart.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../default
+  - webhook.yaml
+patches:
+  - patch: |
+      apiVersion: apps/v1
+      kind: StatefulSet
+      metadata: { name: helm-tenancy, namespace: helm-tenancy }
+      spec:
+        template:
+          metadata:
+            labels:
+              helm-tenancy.dev/webhook: null
+          spec:
+            containers:
+              - { name: webhook, $patch: delete }
+  - target: { kind: Service, name: helm-tenancy }
+    patch: |
+      - { op: remove, path: /spec/publishNotReadyAddresses }
+  - target: { kind: .*RoleBinding, name: helm-tenancy-webhook }
+    patch: |
+      - { op: replace, path: /subjects/0/name, value: helm-tenancy-webhook }
+images:
+  - name: helm-tenancy
+    newTag: 0.1.0
