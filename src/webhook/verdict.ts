@@ -69,5 +69,8 @@ export function underMode(verdict: Verdict, mode: Mode): Verdict {
   const { reason, message, releaseName, holder, warnings } = verdict;
   const allowed: Verdict = { verdict: 'allowed', reason, message, releaseName, holder, warnings };
   // The API server drops a warning that has a line break.
-  return withWarnings(allowed, mode === 'Warn' ? [`${message.replace(/\s+/g, ' ')} [${reason}]`] : []);
+  return withWarnings(
+    allowed,
+    mode === 'Warn' ? [`would be refused under Enforce: ${message.replace(/\s+/g, ' ')} [${reason}]`] : [],
+  );
 }
