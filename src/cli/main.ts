@@ -1,19 +1,19 @@
 #!/usr/bin/env node
-import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { messageOf } from '../kube/errors.ts';
+import { checkCommand } from './check.ts';
 import { reconcileCommand } from './reconcile.ts';
+import { scanCommand } from './scan.ts';
 import { uninstallCommand } from './uninstall.ts';
+import { VERSION } from './version.ts';
 import { webhookCommand } from './webhook.ts';
-
-const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')) as {
-  version: string;
-};
 
 // Each command imports its code only when it runs, so the webhook never loads the reconciler.
 const program = new Command('helm-tenancy')
   .description('Gives every Helm release one owner.')
-  .version(version)
+  .version(VERSION)
+  .addCommand(checkCommand())
+  .addCommand(scanCommand())
   .addCommand(webhookCommand())
   .addCommand(reconcileCommand())
   .addCommand(uninstallCommand());

@@ -1,6 +1,11 @@
 import { CONFIG_MAPS, MUTATING_WEBHOOKS, STATEFUL_SETS, VALIDATING_WEBHOOKS } from '../api/built-in.ts';
 import { FINALIZER, HELM_RELEASES, type HelmRelease } from '../api/helm-release.ts';
-import { LEASE_NAME, SYNC_RECORD_NAME, WEBHOOK_CONFIGURATION_NAME } from '../api/installation.ts';
+import {
+  GOVERNED_CONFIGURATION_NAME,
+  LEASE_NAME,
+  SYNC_RECORD_NAME,
+  WEBHOOK_CONFIGURATION_NAME,
+} from '../api/installation.ts';
 import { pause } from '../async/pause.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { hasCode, ignoring } from '../kube/errors.ts';
@@ -38,6 +43,7 @@ export async function uninstall(job: Uninstall): Promise<void> {
 
   // First, because a registration that outlives its pod blocks every deploy, and the webhook restores finalizers.
   await step('delete the webhook configurations', async () => {
+    await kube.delete(VALIDATING_WEBHOOKS, { name: GOVERNED_CONFIGURATION_NAME }, signal).catch(ignoring(404));
     for (const resource of [VALIDATING_WEBHOOKS, MUTATING_WEBHOOKS])
       await kube.delete(resource, address, signal).catch(ignoring(404));
   });

@@ -12,7 +12,7 @@ function integer(text: string): number | bigint {
 }
 
 /** Plain scalars as Helm and kubectl read them: YAML 1.1's booleans and octals, without its dates and base 60. */
-const GO_SCALARS: ScalarTag[] = [
+export const GO_SCALARS: ScalarTag[] = [
   tag('null', /^(~|null|Null|NULL)?$/, () => null),
   tag('bool', /^(y|Y|yes|Yes|YES|on|On|ON|true|True|TRUE)$/, () => true),
   tag('bool', /^(n|N|no|No|NO|off|Off|OFF|false|False|FALSE)$/, () => false),

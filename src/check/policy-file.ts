@@ -1,0 +1,20 @@
+import { TENANCY_POLICIES } from '../api/tenancy-policy.ts';
+import { messageOf } from '../kube/errors.ts';
+import { compilePolicy, type Policy } from '../policy/policy.ts';
+import { readEntries } from './documents.ts';
+import { readText } from './files.ts';
+import type { Problem } from './findings.ts';
+
+export async function readPolicy(file: string): Promise<Policy> {
+  try {
+    const problems: Problem[] = [];
+    const policies = readEntries(file, await readText(file), problems).filter(
+      ({ value }) => value['kind'] === TENANCY_POLICIES.kind,
+    );
+    if (problems[0] !== undefined) throw new Error(`line ${problems[0].line}: ${problems[0].message}`);
+    if (policies.length !== 1) throw new Error(`expected one TenancyPolicy, found ${policies.length}`);
+    return compilePolicy(policies[0]?.value['spec']);
+  } catch (error) {
+    throw new Error(`--policy ${file}: ${messageOf(error)}`, { cause: error });
+  }
+}

@@ -1,0 +1,19 @@
+import type { Command } from 'commander';
+import type { KubeconfigChoice } from '../kube/credentials.ts';
+import { withClusterOptions } from './options.ts';
+import { printReport, type ReportOptions, reportingCommand } from './reporting.ts';
+
+function progress(text: string): void {
+  if (process.stderr.isTTY) process.stderr.write(`\r\u001b[K${text}`);
+}
+
+export function scanCommand(): Command {
+  return withClusterOptions(reportingCommand('scan'))
+    .description('Find duplicates, would-be refusals and unowned releases in a cluster. Changes nothing.')
+    .action(async (options: ReportOptions & KubeconfigChoice) => {
+      const [{ withCluster }, { scan }] = await Promise.all([import('./cluster.ts'), import('../scan/scan.ts')]);
+      await printReport(options, (policy) =>
+        withCluster(options, (kube, signal) => scan({ kube, signal, policy, progress })).finally(() => progress('')),
+      );
+    });
+}
