@@ -1,9 +1,10 @@
+import { namespaceName } from '../api/fields.ts';
 import { isRecord, type KubeObject, splitApiVersion } from '../api/object.ts';
 import { messageOf } from '../kube/errors.ts';
 import { valueAt } from '../naming/field-values.ts';
 import type { GovernedKind } from '../naming/governed-kind.ts';
 import type { Labels } from '../policy/modes.ts';
-import { governedKind, type Policy } from '../policy/policy.ts';
+import type { Policy } from '../policy/policy.ts';
 import { type Entry, readEntries } from './documents.ts';
 import { listFiles, readText, STDIN } from './files.ts';
 import { findingsOf, type Place, type Problem, type Report, subjectsOf } from './findings.ts';
@@ -25,18 +26,15 @@ export async function check(paths: string[], policy: Policy, namespace: string):
     const text = await readText(path).catch(
       (error: unknown) => void problems.push({ file, message: messageOf(error) }),
     );
+    // What a pipe leaves when the command before it failed.
+    if (path === STDIN && text === '') problems.push({ file, message: 'it is empty' });
     for (const { value, place } of readEntries(file, text ?? '', problems)) {
       const { apiVersion, kind, metadata } = value;
       const { name, namespace: home, labels } = isRecord(metadata) ? metadata : {};
       if (!namespaces.has(home)) namespaces.set(home, {});
       if (apiVersion === 'v1' && kind === 'Namespace') namespaces.set(name, isRecord(labels) ? (labels as Labels) : {});
 
-      if (typeof kind !== 'string' || !policy.kinds.some((it) => it.kind === kind)) continue;
-      if (typeof apiVersion !== 'string') {
-        if (metadata !== undefined) problems.push({ ...place, message: `this ${kind} has no apiVersion` });
-        continue;
-      }
-      const governed = governedKind(policy, { group: splitApiVersion(apiVersion).group, kind });
+      const governed = policy.kinds.find((it) => resembles(value, it));
       if (governed === undefined) continue;
       const problem = shapeProblem(value, governed);
       if (problem !== undefined) problems.push({ ...place, message: problem });
@@ -47,14 +45,30 @@ export async function check(paths: string[], policy: Policy, namespace: string):
   return { objects: subjects.length, findings: findingsOf(subjects), problems };
 }
 
+/** Wider than an exact match, so that a mistyped kind is reported and not passed over as someone else's. */
+function resembles({ apiVersion, kind, metadata }: Entry['value'], governed: GovernedKind): boolean {
+  const loosely = (text: string): string => text.normalize('NFKC').toLowerCase().replace(/\W/g, '');
+  if (typeof kind !== 'string' || loosely(kind) !== loosely(governed.kind)) return false;
+  if (typeof apiVersion !== 'string') return metadata !== undefined;
+  return loosely(splitApiVersion(apiVersion).group) === loosely(governed.group);
+}
+
 /** What the API server would refuse before any webhook saw it, as far as it bears on the name. */
 function shapeProblem(value: Entry['value'], kind: GovernedKind): string | undefined {
+  const { apiVersion } = value;
+  if (typeof apiVersion !== 'string') return `this ${kind.kind} has no apiVersion`;
+  if (splitApiVersion(apiVersion).group !== kind.group || value['kind'] !== kind.kind) {
+    return `its kind or apiVersion is misspelt; expected kind ${kind.kind} of ${kind.group}`;
+  }
   const nameFields = [['metadata', 'name'], ['metadata', 'namespace'], ...kind.inputs].filter((path) =>
     /name(space)?$/i.test(path.at(-1) ?? ''),
   );
   const mistyped = nameFields.find((path) => typeof (valueAt(value, ...path) ?? '') !== 'string');
   if (mistyped !== undefined)
     return `${mistyped.join('.')} is not a string; if it looks like a number or like yes or no, quote it`;
+  const namespace = valueAt(value, 'metadata', 'namespace');
+  if (namespace && !namespaceName.safeParse(namespace).success)
+    return 'metadata.namespace is not a valid namespace name';
   const named = valueAt(value, 'metadata', 'name') || typeof valueAt(value, 'metadata', 'generateName') === 'string';
   return named ? undefined : `this ${kind.kind} has no metadata.name`;
 }

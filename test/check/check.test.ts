@@ -92,6 +92,7 @@ test('unusable input is named with its line, hides no finding, and exits with 2'
     'b b.yaml': B,
     'joined.yaml': ours('x', 'one') + ours('x', 'two'),
     'number.yaml': ours('x', 'y1', '{releaseName: 2024}'),
+    'typo.yaml': A.replace('HelmRelease', 'helmrelease'),
     'wide.yaml': Buffer.from(`\ufeff${A}`, 'utf16le'),
   });
   const { stdout, exitCode } = await check(folder, ['.', 'missing.yaml']);
@@ -101,6 +102,7 @@ test('unusable input is named with its line, hides no finding, and exits with 2'
     /^a.yaml:[12]: unusable/m,
     /^joined.yaml:7: .*line of ---/m,
     /^number.yaml:1: .*releaseName is not a string/m,
+    /^typo.yaml:1: .*misspelt/m,
     /^wide.yaml: .*UTF-16/m,
     /^missing.yaml: .*no such file/m,
   ]) {
@@ -114,10 +116,10 @@ test('unusable input is named with its line, hides no finding, and exits with 2'
   expect(run.results).toMatchObject([
     { ruleId: 'NameHeld', level: 'error', locations: at('b%20b.yaml', 1), relatedLocations: at('a.yaml', 4) },
   ]);
-  expect(run.invocations[0].toolExecutionNotifications).toHaveLength(4);
+  expect(run.invocations[0].toolExecutionNotifications).toHaveLength(5);
 });
 
-test.each([[['.']], [['--format=xml', '-']], [['/dev/zero']]])('check %j exits with 2', async (args) => {
+test.each([[['.']], [['--format=xml', '-']], [['/dev/zero']], [['-']]])('check %j exits with 2', async (args) => {
   expect((await check(folderWith({}), args)).exitCode).toBe(2);
 });
 
