@@ -4,6 +4,7 @@ kind: Kustomization
 resources:
   - ../base
   - account.yaml
+  - network-policy.yaml
   - release-roles.yaml
   - statefulset.yaml
 patches:

@@ -6,6 +6,7 @@ metadata:
   namespace: helm-tenancy
   labels:
     app.kubernetes.io/name: helm-tenancy
+    helm-tenancy.dev/webhook: "true"
 spec:
   replicas: 1
   serviceName: helm-tenancy

@@ -8,7 +8,11 @@ patches:
   - patch: |
       apiVersion: apps/v1
       kind: StatefulSet
-      metadata: { name: helm-tenancy, namespace: helm-tenancy }
+      metadata:
+        name: helm-tenancy
+        namespace: helm-tenancy
+        labels:
+          helm-tenancy.dev/webhook: null
       spec:
         template:
           metadata:

@@ -23,6 +23,7 @@ metadata:
   namespace: helm-tenancy
   labels:
     app.kubernetes.io/name: helm-tenancy
+    helm-tenancy.dev/webhook: "true"
 spec:
   replicas: 2
   strategy:

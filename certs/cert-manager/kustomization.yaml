@@ -1,0 +1,14 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../../manifests/default
+  - certificates.yaml
+components:
+  - ../mount
+patches:
+  - target: { labelSelector: helm-tenancy.dev/webhook=true }
+    patch: |
+      - { op: add, path: /spec/template/spec/containers/0/args/-, value: --no-inject-ca }
+  - target: { kind: .*WebhookConfiguration, name: helm-tenancy }
+    patch: |
+      - { op: add, path: /metadata/annotations, value: { cert-manager.io/inject-ca-from: helm-tenancy/helm-tenancy-serving } }

@@ -1,0 +1,6 @@
+apiVersion: v2
+name: helm-tenancy-crds
+description: The CustomResourceDefinitions of helm-tenancy, as templates so that Helm upgrades them.
+# Raise it whenever a CRD changes.
+version: 1.0.0
+kubeVersion: ">=1.30.0-0"

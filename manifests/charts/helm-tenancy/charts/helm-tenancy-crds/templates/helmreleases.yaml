@@ -1,0 +1,317 @@
+# Generated from src/api by `make generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: helmreleases.helm.bitnami.com
+spec:
+  group: helm.bitnami.com
+  names:
+    kind: HelmRelease
+    listKind: HelmReleaseList
+    plural: helmreleases
+    singular: helmrelease
+  scope: Namespaced
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Release
+          type: string
+          jsonPath: .status.releaseName
+        - name: Chart
+          type: string
+          jsonPath: .spec.chartName
+        - name: Version
+          type: string
+          jsonPath: .status.chartVersion
+        - name: Revision
+          type: integer
+          jsonPath: .status.revision
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Reason
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].reason
+        - name: Observed
+          type: integer
+          jsonPath: .status.observedGeneration
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+          priority: 1
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            spec:
+              type: object
+              properties:
+                repoUrl:
+                  description: "An http(s):// chart repository or an oci:// registry path. Default: the policy's default repository."
+                  type: string
+                  maxLength: 2048
+                chartName:
+                  type: string
+                  minLength: 1
+                  maxLength: 253
+                  description: The chart's name in the repository.
+                version:
+                  description: "An exact version or a range. Default: the newest stable one."
+                  type: string
+                  maxLength: 256
+                releaseName:
+                  description: "The Helm release's name. Default: namespace-name. Never changes."
+                  type: string
+                values:
+                  description: Values, as YAML text. They override valuesFrom.
+                  type: string
+                valuesFrom:
+                  description: Values from this namespace; later entries win.
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      kind:
+                        type: string
+                        enum:
+                          - Secret
+                          - ConfigMap
+                      name:
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      key:
+                        description: "The key that holds the YAML. Default: values.yaml."
+                        type: string
+                        minLength: 1
+                      optional:
+                        description: Carry on without it if it does not exist.
+                        type: boolean
+                    required:
+                      - kind
+                      - name
+                auth:
+                  description: Repository credentials, from this namespace's Secrets.
+                  type: object
+                  properties:
+                    header:
+                      description: A Secret key that holds the whole Authorization header.
+                      type: object
+                      properties:
+                        secretKeyRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            key:
+                              type: string
+                              minLength: 1
+                            optional:
+                              description: Carry on without it if it does not exist.
+                              type: boolean
+                          required:
+                            - name
+                            - key
+                      required:
+                        - secretKeyRef
+                    basic:
+                      description: A Secret with the keys username and password.
+                      type: object
+                      properties:
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          required:
+                            - name
+                      required:
+                        - secretRef
+                    ca:
+                      description: A Secret key that holds PEM certificates to trust.
+                      type: object
+                      properties:
+                        secretKeyRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            key:
+                              type: string
+                              minLength: 1
+                            optional:
+                              description: Carry on without it if it does not exist.
+                              type: boolean
+                          required:
+                            - name
+                            - key
+                      required:
+                        - secretKeyRef
+                plainHttp:
+                  description: Reach an oci:// registry without TLS.
+                  type: boolean
+                targetNamespaces:
+                  description: The other namespaces the chart may use.
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                crds:
+                  description: "What to do with the chart's crds/ folder. Default: Create."
+                  type: string
+                  enum:
+                    - Skip
+                    - Create
+                    - CreateReplace
+                wait:
+                  description: Count an install or upgrade as done only once its workloads are ready.
+                  type: boolean
+                timeout:
+                  description: "How long Helm waits for hooks and workloads. Default: 5m. At most 1h is used."
+                  type: string
+                  maxLength: 20
+                  pattern: ^([1-9][0-9]{0,4}[hms])([0-9]{1,5}[ms]){0,2}$
+                historyLimit:
+                  description: "How many revisions Helm keeps. Default: 10."
+                  type: integer
+                  minimum: 2
+                  maximum: 100
+                suspend:
+                  description: Run no Helm command, not even on delete. The name stays held.
+                  type: boolean
+                deletionPolicy:
+                  description: "Orphan leaves the release running when this object is deleted. Default: Delete."
+                  type: string
+                  enum:
+                    - Delete
+                    - Orphan
+              required:
+                - chartName
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  type: integer
+                  minimum: -9007199254740991
+                  maximum: 9007199254740991
+                conditions:
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                        minimum: -9007199254740991
+                        maximum: 9007199254740991
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                releaseName:
+                  description: The effective release name.
+                  type: string
+                revision:
+                  description: The deployed Helm revision.
+                  type: integer
+                  minimum: -9007199254740991
+                  maximum: 9007199254740991
+                chartVersion:
+                  description: The deployed chart version.
+                  type: string
+                placed:
+                  description: The release's objects outside this namespace.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      apiVersion:
+                        type: string
+                      kind:
+                        type: string
+                      namespace:
+                        type: string
+                      name:
+                        type: string
+                    required:
+                      - apiVersion
+                      - kind
+                      - name
+                failures:
+                  description: Failed attempts in a row.
+                  type: object
+                  properties:
+                    count:
+                      type: integer
+                      minimum: -9007199254740991
+                      maximum: 9007199254740991
+                    attempt:
+                      type: string
+                      description: Identifies the spec and value sources that failed.
+                    retryAt:
+                      format: date-time
+                      description: Absent once retries have ended.
+                      type: string
+                    needs:
+                      description: Rights the deployer lacks. Granting them retries at once.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          verb:
+                            type: string
+                          group:
+                            type: string
+                          resource:
+                            type: string
+                          namespace:
+                            type: string
+                          name:
+                            type: string
+                        required:
+                          - verb
+                          - group
+                          - resource
+                  required:
+                    - count
+                    - attempt
+          required:
+            - spec
+          description: A Helm release that this object alone owns.

@@ -1,0 +1,36 @@
+{{- /* Generated from manifests/default/release-roles.yaml by `make generate`. Do not edit. */}}
+{{- if eq .Values.reconciler.engine "helm" }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: helm-tenancy-releases
+rules:
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    resourceNames: [helm-tenancy-deployer]
+    verbs: [impersonate]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [create]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings]
+    verbs: [create]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings]
+    resourceNames: [helm-tenancy-deployer]
+    verbs: [get, delete]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    resourceNames: {{ toJson .Values.reconciler.deployerRoles }}
+    verbs: [bind]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: helm-tenancy-releases
+  namespace: {{ quote .Release.Namespace }}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+{{- end }}

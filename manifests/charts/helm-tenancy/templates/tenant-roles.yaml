@@ -1,0 +1,12 @@
+{{- /* Generated from manifests/base/tenant-roles.yaml by `make generate`. Do not edit. */}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: helm-tenancy-edit
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [helm.bitnami.com]
+    resources: [helmreleases]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]

@@ -1,0 +1,57 @@
+{{- if include "helm-tenancy.apart" . }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: helm-tenancy-webhook
+  namespace: {{ quote .Release.Namespace }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: helm-tenancy-webhook
+  namespace: {{ quote .Release.Namespace }}
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: helm-tenancy
+      app.kubernetes.io/component: webhook
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: helm-tenancy-webhook
+  namespace: {{ quote .Release.Namespace }}
+  labels:
+    app.kubernetes.io/name: helm-tenancy
+    helm-tenancy.dev/webhook: "true"
+spec:
+  replicas: {{ .Values.webhook.replicas }}
+  strategy:
+    rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: helm-tenancy
+      app.kubernetes.io/component: webhook
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: helm-tenancy
+        app.kubernetes.io/component: webhook
+        helm-tenancy.dev/webhook: "true"
+    spec:
+      serviceAccountName: helm-tenancy-webhook
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/component: webhook
+      {{- include "helm-tenancy.pod" . | nindent 6 }}
+      containers:
+        {{- include "helm-tenancy.webhook" . | nindent 8 }}
+      {{- with include "helm-tenancy.webhookVolumes" . }}
+      volumes: {{ . | nindent 8 }}
+      {{- end }}
+{{- end }}
