@@ -1,14 +1,13 @@
 import { z } from 'zod';
 import { CONFIG_MAPS } from '../api/built-in.ts';
 import { HELM_RELEASES } from '../api/helm-release.ts';
+import { SYNC_RECORD_NAME } from '../api/installation.ts';
 import type { KubeObject } from '../api/object.ts';
 import { kindStatus } from '../api/tenancy-policy.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { Reflector } from '../kube/reflector.ts';
 import { type GovernedKind, typeOf } from '../naming/governed-kind.ts';
 import type { Logger } from '../telemetry/log.ts';
-
-const RECORD_NAME = 'helm-tenancy-sync';
 
 const syncEntry = kindStatus.extend({ id: z.string() });
 export type SyncEntry = z.infer<typeof syncEntry>;
@@ -49,12 +48,12 @@ export class FirstSyncRecord {
 
   constructor(kube: KubeClient, namespace: string, log: Logger) {
     this.#kube = kube;
-    this.#address = { namespace, name: RECORD_NAME };
+    this.#address = { namespace, name: SYNC_RECORD_NAME };
     this.#reflector = new Reflector({
       kube,
       log,
       resource: CONFIG_MAPS,
-      selection: { namespace, fieldSelector: `metadata.name=${RECORD_NAME}` },
+      selection: { namespace, fieldSelector: `metadata.name=${SYNC_RECORD_NAME}` },
       onChange: (record) => {
         this.#entries = parseEntries(record?.data?.kinds);
       },

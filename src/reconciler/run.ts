@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { hostname } from 'node:os';
+import { LEASE_NAME } from '../api/installation.ts';
 import { pause } from '../async/pause.ts';
 import { chartFetcher } from '../charts/fetcher.ts';
 import { Holders } from '../claims/holder-check.ts';
@@ -31,8 +32,6 @@ export interface ReconcilerOptions {
   concurrency: number;
   gracePeriod: number;
 }
-
-const LEASE_NAME = 'helm-tenancy-reconciler';
 
 /** Reconciles until `runtime.stopping` aborts. Rejects, with no Helm process left, if it loses the Lease. */
 export async function runReconciler(runtime: Runtime, options: ReconcilerOptions): Promise<void> {

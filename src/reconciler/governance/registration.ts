@@ -1,12 +1,13 @@
 import { VALIDATING_WEBHOOKS } from '../../api/built-in.ts';
+import {
+  GOVERNED_CONFIGURATION_NAME as GOVERNED,
+  WEBHOOK_CONFIGURATION_NAME as SHIPPED,
+} from '../../api/installation.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { messageOf } from '../../kube/errors.ts';
 import { Reflector } from '../../kube/reflector.ts';
 import type { Logger } from '../../telemetry/log.ts';
-
-const SHIPPED = 'helm-tenancy';
-const GOVERNED = 'helm-tenancy-governed';
 
 interface Configuration extends KubeObject {
   webhooks?: { name: string; clientConfig: { caBundle?: string } }[];
