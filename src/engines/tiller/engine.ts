@@ -1,0 +1,175 @@
+import { pause } from '../../async/pause.ts';
+import { markIn, sameMark } from '../../naming/owner-mark.ts';
+import type { TillerClient } from '../../tiller/client.ts';
+import type { Deployment, Release } from '../../tiller/messages.ts';
+import { EngineError, type Plan, type ReleaseRef, type RunOptions } from '../engine.ts';
+import { INPUTS_KEY } from '../frozen-chart.ts';
+import { type PrivilegedEngine, UnrecordedInstall } from '../privileged.ts';
+import type { EncodeChart } from './encoder.ts';
+import { inertChart, isInert, type Purpose } from './inert-revision.ts';
+import { sourceFor } from './plan.ts';
+import { tillerRenderer } from './render.ts';
+import { contentOf, isPending, isStuck, revisionOf } from './revision.ts';
+import { Session } from './session.ts';
+
+type History = [Release, ...Release[]];
+
+const POLL_MS = 2000;
+
+export function tillerEngine(client: TillerClient, encodeChart: EncodeChart): PrivilegedEngine {
+  const session = new Session(client);
+
+  /** Only an install names a namespace. Every other change lands wherever the release is, so each starts here. */
+  async function locate({ name, namespace }: ReleaseRef, signal: AbortSignal): Promise<History | undefined> {
+    const [latest, ...older] = await session.history(name, signal);
+    if (latest === undefined) return undefined;
+    if (latest.namespace !== namespace) throw new EngineError(`release ${name} is in another namespace`);
+    // `helm install --replace` moves a name, history and all.
+    if ((deployedIn([latest, ...older]) ?? latest).namespace !== namespace)
+      throw new EngineError(`release ${name} is still deployed in another namespace`);
+    return [latest, ...older];
+  }
+
+  async function existing(release: ReleaseRef, signal: AbortSignal): Promise<History> {
+    const history = await locate(release, signal);
+    if (history === undefined) throw new EngineError(`release ${release.name} does not exist`);
+    return history;
+  }
+
+  async function deployment(
+    release: ReleaseRef,
+    plan: Plan,
+    options: RunOptions,
+    signal: AbortSignal,
+  ): Promise<Deployment> {
+    const { chart, values } = await encodeChart(sourceFor(release, plan, options), signal);
+    return { name: release.name, chart, values, wait: options.wait, timeout: options.timeoutSeconds };
+  }
+
+  /** Adds a revision. Tiller upgrades only from a deployed one, but an install can take up from a failed one. */
+  function addRevision(history: History, request: Deployment, signal: AbortSignal): Promise<void> {
+    return deployedIn(history)
+      ? session.change('UpdateRelease', { ...request, resetValues: true, cleanupOnFail: true }, signal)
+      : session.change('InstallRelease', { ...request, namespace: history[0].namespace, reuseName: true }, signal);
+  }
+
+  /** Tiller answers DEPLOYED even when it could not store the record, or when another install had the name first. */
+  async function confirmed(
+    release: ReleaseRef,
+    plan: Plan,
+    refusal: EngineError | undefined,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const [latest] = await session.history(release.name, signal);
+    const annotations = latest?.chart.metadata.annotations;
+    if (latest?.namespace !== release.namespace || !sameMark(markIn(annotations), plan.owner)) {
+      throw new UnrecordedInstall(
+        refusal?.message ??
+          (latest
+            ? `another client installed a release named ${release.name} at the same moment`
+            : "Tiller could not store the release's record: it is over 1 MiB, or was refused. Tiller's log says which"),
+      );
+    }
+    if (refusal !== undefined) throw refusal;
+    if (latest.info.status.code !== 'DEPLOYED' || annotations?.[INPUTS_KEY] !== plan.inputs)
+      throw new EngineError("Tiller applied the chart but could not record that. Tiller's log says why");
+  }
+
+  async function addInert(
+    release: ReleaseRef,
+    purpose: Purpose,
+    manifests: string[],
+    signal: AbortSignal,
+  ): Promise<void> {
+    const history = await existing(release, signal);
+    const chart = inertChart(history[0], purpose, manifests);
+    const request = { name: release.name, chart, values: history[0].config ?? { raw: '' }, disableHooks: true };
+    // It fails by design, so only the record shows whether it worked.
+    const refusal = await addRevision(history, request, signal).catch(asRefusal);
+    const [latest] = await existing(release, signal);
+    if (!isInert(latest, purpose)) throw refusal ?? new EngineError('Tiller did not record a new revision');
+  }
+
+  const purge = ({ name }: ReleaseRef, signal: AbortSignal): Promise<void> =>
+    session.change('UninstallRelease', { name, purge: true, disableHooks: true }, signal);
+
+  return {
+    ...tillerRenderer(session, encodeChart),
+
+    async history({ name }, signal) {
+      return (await session.history(name, signal)).map((release) => revisionOf(release, (it) => session.isOver(it)));
+    },
+
+    async content({ name, namespace }, version, signal) {
+      const release = await session.read('GetReleaseContent', { name, version }, signal);
+      if (release.namespace !== namespace)
+        throw new EngineError(`revision ${version} of ${name} is in another namespace`);
+      return contentOf(release);
+    },
+
+    async install(release, plan, options, signal) {
+      const request = { ...(await deployment(release, plan, options, signal)), namespace: release.namespace };
+      const refusal = await session.change('InstallRelease', request, signal).catch(asRefusal);
+      await confirmed(release, plan, refusal ?? undefined, signal);
+    },
+
+    async upgrade(release, plan, options, signal) {
+      const request = await deployment(release, plan, options, signal);
+      await addRevision(await existing(release, signal), request, signal);
+      await confirmed(release, plan, undefined, signal);
+    },
+
+    async rollback(release, version, { wait, timeoutSeconds: timeout }, signal) {
+      const [failed] = await existing(release, signal);
+      // A rollback whose own hook failed stays pending, and blocks every upgrade until another one gets through.
+      const disableHooks = failed.info.status.code === 'PENDING_ROLLBACK';
+      const request = { name: release.name, version, wait, timeout, disableHooks };
+      const refusal = await session.change('RollbackRelease', request, signal).catch(asRefusal);
+      if (refusal === undefined) return;
+      if (!refusal.message.includes("already exists in the cluster and wasn't defined in the previous release"))
+        throw refusal;
+      // The upgrade failed before it removed what it had dropped, and Tiller no longer knows those objects as its own.
+      const target = await session.read('GetReleaseContent', { name: release.name, version }, signal);
+      await addInert(release, 'bridge', [contentOf(failed).manifest, target.manifest], signal);
+      await session.change('RollbackRelease', request, signal);
+    },
+
+    async unlock(release, _revision, signal) {
+      for (;;) {
+        const [latest] = (await locate(release, signal)) ?? [];
+        if (latest === undefined || !isPending(latest) || session.isOver(latest)) return;
+        await pause(POLL_MS, signal);
+      }
+    },
+
+    async uninstall(release, { timeoutSeconds: timeout }, signal) {
+      const [latest] = await existing(release, signal);
+      // In two steps, because a purge answers OK even when an object could not be deleted.
+      if (latest.info.status.code !== 'DELETED')
+        await session.change('UninstallRelease', { name: release.name, timeout }, signal);
+      await purge(release, signal);
+    },
+
+    async forget(release, signal) {
+      const [latest] = (await locate(release, signal)) ?? [];
+      if (latest === undefined) return;
+      if (isStuck(latest)) throw new EngineError(`Tiller cannot drop ${release.name} without deleting its objects`);
+      if (latest.info.status.code !== 'DELETED' && !isInert(latest, 'tombstone'))
+        await addInert(release, 'tombstone', [], signal);
+      await purge(release, signal);
+    },
+
+    async purge(release, signal) {
+      if (await locate(release, signal)) await purge(release, signal);
+    },
+  };
+}
+
+function deployedIn(history: Release[]): Release | undefined {
+  return history.find(({ info }) => info.status.code === 'DEPLOYED');
+}
+
+function asRefusal(error: unknown): EngineError {
+  if (error instanceof EngineError) return error;
+  throw error;
+}

@@ -1,0 +1,104 @@
+import { once } from 'node:events';
+import { type TillerClient, TillerRefusal, TillerUnreachable } from '../../tiller/client.ts';
+import type { Method, Release, Requests } from '../../tiller/messages.ts';
+import { EngineError } from '../engine.ts';
+import { EngineUnavailable } from '../privileged.ts';
+import { begunAt } from './revision.ts';
+
+/** In a revision's chart annotations: for how many seconds its hooks and waiting can keep Tiller busy. */
+export const BUSY_KEY = 'helm-tenancy.dev/busy-seconds';
+
+// Tiller makes five storage requests a second, so an answer can be a long time coming.
+const READ_TIMEOUT_MS = 120_000;
+const APPLY_SECONDS = 30;
+// Helm 2's default timeout, for a revision that someone else made.
+const UNKNOWN_BUSY_SECONDS = 300;
+
+/** Our calls to Tiller, and what they tell us about whether it is still working on a release. */
+export class Session {
+  readonly #client: TillerClient;
+  /** By release name: the change that is under way, or the last one if it failed. */
+  readonly #changes = new Map<string, { from: number; until?: number }>();
+
+  constructor(client: TillerClient) {
+    this.#client = client;
+  }
+
+  /** Newest first, and back to the deployed revision if there is one. Each carries its chart, so no further. */
+  async history(name: string, signal: AbortSignal): Promise<Release[]> {
+    for (let max = 2; ; max *= 4) {
+      const wasChanging = this.#isChanging(name);
+      const releases = await this.#client.history(name, max, withinReadTimeout(signal)).catch((error: unknown) => {
+        // Nothing that a tenant wrote makes this fail: it is Tiller's storage that is in trouble.
+        throw error instanceof TillerRefusal ? new EngineUnavailable(error.message) : translated(error);
+      });
+      // The record comes after the pre-install hooks, and until then the name only looks free.
+      if (releases.length === 0 && wasChanging) throw stillWorking(name);
+      if (releases.length < max || releases.some(({ info }) => info.status.code === 'DEPLOYED')) return releases;
+    }
+  }
+
+  /** For a call that changes nothing. */
+  async read<M extends Method>(method: M, request: Requests[M], signal: AbortSignal): Promise<Release> {
+    const [release] = await this.#client
+      .call(method, request, withinReadTimeout(signal))
+      .catch((error: unknown) => Promise.reject(translated(error)));
+    if (release === undefined) throw new EngineError(`Tiller's answer to ${method} has no release`);
+    return release;
+  }
+
+  /** Tiller cannot be told to stop. So an abort rejects at once, but the call stays open, to learn when it is over. */
+  async change<M extends Method>(method: M, request: Requests[M], signal: AbortSignal): Promise<void> {
+    const { name } = request;
+    signal.throwIfAborted();
+    if (this.#isChanging(name)) throw stillWorking(name);
+    const from = Date.now();
+    this.#changes.set(name, { from });
+    // Each hook gets the whole timeout, so this only has to free us from a Tiller that hangs.
+    const seconds = 10 * ('timeout' in request ? (request.timeout ?? 0) : 0) + 600;
+    const call = this.#client.call(method, request, AbortSignal.timeout(seconds * 1000)).then(
+      () => this.#changes.delete(name),
+      (error: unknown) => {
+        this.#changes.set(name, { from, until: Date.now() });
+        throw translated(error);
+      },
+    );
+    const returned = new AbortController();
+    const aborted = once(signal, 'abort', { signal: returned.signal }).then(() => signal.throwIfAborted());
+    await Promise.race([call, aborted]).finally(() => returned.abort());
+  }
+
+  /**
+   * Whether nothing is working on a pending revision any more. If our own call made it, that call's end tells. Tiller
+   * outlives a reconciler that was killed, so any other is given all the time that it could need.
+   */
+  isOver(release: Release): boolean {
+    const { name, chart } = release;
+    if (this.#isChanging(name)) return false;
+    const began = begunAt(release);
+    const { from = 0, until = 0 } = this.#changes.get(name) ?? {};
+    if (from <= began && began <= until) return true;
+    const busy = Number(chart.metadata.annotations[BUSY_KEY]);
+    return Date.now() > began + ((Number.isFinite(busy) ? busy : UNKNOWN_BUSY_SECONDS) + APPLY_SECONDS) * 1000;
+  }
+
+  #isChanging(name: string): boolean {
+    const change = this.#changes.get(name);
+    return change !== undefined && change.until === undefined;
+  }
+}
+
+function withinReadTimeout(signal: AbortSignal): AbortSignal {
+  return AbortSignal.any([signal, AbortSignal.timeout(READ_TIMEOUT_MS)]);
+}
+
+function stillWorking(name: string): EngineUnavailable {
+  return new EngineUnavailable(`Tiller is still working on release ${name}`);
+}
+
+function translated(error: unknown): unknown {
+  if (error instanceof TillerUnreachable) return new EngineUnavailable(error.message);
+  if (!(error instanceof TillerRefusal)) return error;
+  // A dry run appends everything that it rendered, Secrets included.
+  return new EngineError(error.message.replace(/\n+---\n# Source: .*/s, ''));
+}
