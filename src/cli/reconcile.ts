@@ -3,9 +3,11 @@ import { join, resolve } from 'node:path';
 import { Command, Option } from 'commander';
 import { wholeNumber, withRuntimeOptions } from './options.ts';
 import type { Runtime, RuntimeOptions } from './runtime.ts';
+import { hostAndPort, type TillerTlsOptions, tillerAddress, withTillerTlsOptions } from './tiller-options.ts';
 
-interface ReconcileOptions extends RuntimeOptions {
-  engine: 'helm' | 'none';
+interface ReconcileOptions extends RuntimeOptions, TillerTlsOptions {
+  engine: 'helm' | 'tiller' | 'none';
+  host: string;
   helmBin: string;
   workDir: string;
   concurrency: number;
@@ -13,9 +15,19 @@ interface ReconcileOptions extends RuntimeOptions {
 }
 
 export function reconcileCommand(): Command {
-  return withRuntimeOptions(new Command('reconcile'), 8081)
+  return withTillerTlsOptions(withRuntimeOptions(new Command('reconcile'), 8081))
     .description('Keep claims true and drive Helm. Run exactly one.')
-    .addOption(new Option('--engine <name>', 'what installs HelmReleases').choices(['helm', 'none']).default('helm'))
+    .addOption(
+      new Option('--engine <name>', 'what installs HelmReleases').choices(['helm', 'tiller', 'none']).default('helm'),
+    )
+    .addOption(
+      new Option('--host <host:port>', "Tiller's address; giving it makes tiller the default engine")
+        .env('HELM_HOST')
+        .argParser(hostAndPort)
+        .default('127.0.0.1:44134')
+        .implies({ engine: 'tiller' }),
+    )
+    .option('--home <folder>', "accepted for helm-crd's sake, and not used")
     .option('--helm-bin <path>', 'the Helm 3 or 4 program', 'helm')
     .option('--work-dir <folder>', "a private folder for Helm's temporary files", join(tmpdir(), 'helm-tenancy'))
     .option('--concurrency <n>', 'releases worked on at once; one namespace gets half at most', wholeNumber(1, 256), 12)
@@ -42,6 +54,17 @@ async function reconcile(runtime: Runtime, options: ReconcileOptions): Promise<v
     options.helmBin.includes('/') ? resolve(options.helmBin) : options.helmBin,
     resolve(options.workDir),
   );
-  const engine = options.engine === 'helm' ? helmEngine(helm, runtime.kube, runtime.credentials) : undefined;
-  await runReconciler(runtime, { ...options, engine, helm });
+  if (options.engine !== 'tiller') {
+    const engine = options.engine === 'helm' ? helmEngine(helm, runtime.kube, runtime.credentials) : undefined;
+    return runReconciler(runtime, { ...options, engine, helm });
+  }
+
+  const [{ TillerClient }, { tillerEngine }, { chartEncoder }] = await Promise.all([
+    import('../tiller/client.ts'),
+    import('../engines/tiller/engine.ts'),
+    import('../engines/tiller/encoder.ts'),
+  ]);
+  const tiller = new TillerClient(tillerAddress(options.host, options));
+  const engine = tillerEngine(tiller, chartEncoder(helm));
+  await runReconciler(runtime, { ...options, engine, helm }).finally(() => tiller.close());
 }

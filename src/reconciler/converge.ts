@@ -8,6 +8,7 @@ import { ensureDeployer } from './deployer.ts';
 import { attemptOf, type Desired, inputsDigest, validSpec } from './desired.ts';
 import { reportDeployed, reportForeign, reportMissingTarget, watchPlaced } from './outcomes.ts';
 import { asFailure, type EnginePass, report } from './pass.ts';
+import { confined } from './privileged/confined.ts';
 import { afterFailure, waitBeforeAttempt } from './retry.ts';
 import { type Action, actionFor, stateOf } from './state.ts';
 import { loadValues } from './values.ts';
@@ -31,7 +32,7 @@ export async function converge(pass: EnginePass): Promise<NextLook> {
     due = await attemptIsDue(pass, attempt);
     if (!due) return nextAttemptIn(pass, attempt);
     if (values.missing !== undefined) throw values.missing;
-    return await advance(pass, { spec, values, inputs: inputsDigest(spec, values.texts) });
+    return await advance(confined(pass), { spec, values, inputs: inputsDigest(spec, values.texts) });
   } catch (error) {
     const failure = asFailure(error, 'ApplyFailed');
     if (!(failure instanceof ReleaseFailure)) throw failure;

@@ -2,6 +2,7 @@ import { CRDS, NAMESPACES } from '../api/built-in.ts';
 import { deployerUser } from '../api/deployer.ts';
 import { ReleaseFailure } from '../api/failure.ts';
 import { FINALIZER, HELM_RELEASES, type HelmRelease } from '../api/helm-release.ts';
+import { EngineUnavailable, isPrivileged } from '../engines/privileged.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { hasCode, ignoring, messageOf } from '../kube/errors.ts';
 import { holderId } from '../naming/holder.ts';
@@ -11,7 +12,8 @@ import type { NextLook } from './converge.ts';
 import { ensureDeployer } from './deployer.ts';
 import { namespaceIsGone } from './objects/survey.ts';
 import { asFailure, type EnginePass, type Pass, report } from './pass.ts';
-import { isMarked } from './state.ts';
+import { confined } from './privileged/confined.ts';
+import { bearsMark } from './state.ts';
 import { oneLine } from './status.ts';
 
 export function keepsReleaseOnDelete({ spec }: HelmRelease): boolean {
@@ -24,14 +26,19 @@ export async function finalize(pass: Pass, holdsName: boolean): Promise<NextLook
   if (!object.metadata.finalizers?.includes(FINALIZER)) return undefined;
   if (engine !== undefined && holdsName && !keepsReleaseOnDelete(object) && !(await crdIsBeingDeleted(pass))) {
     try {
-      await cleanUp({ ...pass, engine });
+      await cleanUp(confined({ ...pass, engine }));
     } catch (error) {
       signal.throwIfAborted();
       const message = messageOf(asFailure(error, 'UninstallFailed'));
       const deletingFor = kube.clock.now() - Date.parse(object.metadata.deletionTimestamp ?? '');
       const left = pass.policy.cleanupDeadlineMs - deletingFor;
       // Only a refusal ends in giving up. An outage of ours is no reason to abandon a tenant's workloads.
-      if (hasCode(error, 0, 429) || (error instanceof Error && error.name === 'AbortError')) throw error;
+      if (
+        hasCode(error, 0, 429) ||
+        error instanceof EngineUnavailable ||
+        (error instanceof Error && error.name === 'AbortError')
+      )
+        throw error;
       if (left > 0) {
         await report(pass, { status: 'False', reason: 'UninstallFailed', message });
         return Math.min(Math.max(deletingFor / 5, 2000), left);
@@ -62,8 +69,11 @@ async function cleanUp(pass: EnginePass): Promise<void> {
           return [];
         throw error;
       });
-    if (history.length > 0 && !isMarked(history, pass.mark)) return;
+    if (history.length > 0 && !bearsMark(history, pass.mark)) return;
     await removeRelease(pass, history);
+  } else if (isPrivileged(engine) && bearsMark(await engine.history(release, signal), pass.mark)) {
+    // Tiller's records are elsewhere, and would keep the name from every other namespace.
+    await engine.forget(release, signal);
   }
   await removePlaced(pass);
 }

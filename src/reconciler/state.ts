@@ -1,4 +1,5 @@
 import type { Revision } from '../engines/engine.ts';
+import type { PrivilegedRevision } from '../engines/privileged.ts';
 import { type OwnerMark, sameMark } from '../naming/owner-mark.ts';
 
 export type ReleaseState =
@@ -20,7 +21,7 @@ export type Action = 'install' | 'upgrade' | 'rollback' | 'unlock' | 'remove';
 export function stateOf(history: Revision[], { mark, adopt, inputs }: Wish): ReleaseState {
   const [latest] = history;
   if (latest === undefined) return { state: 'absent' };
-  const ours = isMarked(history, mark);
+  const ours = bearsMark(history, mark);
   const adoptable = adopt && latest.owner === undefined && latest.namespace === mark.namespace;
   if (!ours && !adoptable) return { state: 'foreign', latest };
 
@@ -34,8 +35,17 @@ export function stateOf(history: Revision[], { mark, adopt, inputs }: Wish): Rel
   return { state: isFailedInstall(history) ? 'failed-install' : 'outdated', latest };
 }
 
-export function isMarked([latest]: Revision[], mark: OwnerMark): boolean {
+export function bearsMark([latest]: Revision[], mark: OwnerMark): boolean {
   return latest !== undefined && sameMark(latest.owner, mark) && latest.namespace === mark.namespace;
+}
+
+/**
+ * Whether an object should win a claim that several want. helm-crd marked nothing, so there the release's namespace
+ * stands in for the mark. It is no licence to touch the release: that is `bearsMark`.
+ */
+export function isMarked(history: (Revision & Partial<PrivilegedRevision>)[], mark: OwnerMark): boolean {
+  const [latest] = history;
+  return bearsMark(history, mark) || (latest?.legacy !== undefined && latest.namespace === mark.namespace);
 }
 
 /** We never retry an install in place, so a release with more history has run before, or was adopted. */

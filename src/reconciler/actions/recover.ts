@@ -43,6 +43,8 @@ export async function rollback(pass: EnginePass, failed: Revision, lastGood: Rev
       await engine.rollback(release, lastGood.number, options, signal);
     },
   );
-  const fields = { revision: failed.number + 1, chartVersion: to.chartVersion };
+  // Not always the next number: under Tiller a rollback can take three revisions.
+  const [restored] = await engine.history(release, signal);
+  const fields = { revision: restored?.number, chartVersion: to.chartVersion };
   await report(pass, { status: 'Unknown', reason: 'Progressing', message: done.message }, fields);
 }
