@@ -14,7 +14,7 @@ demo: build
 	@node test/lab/demo.ts
 
 up: build
-	@node test/lab/cli.ts up --replicas='$(REPLICAS)' --engine='$(ENGINE)' --helm-bin='$(HELM_BIN)'
+	@node test/lab/cli.ts up --replicas='$(REPLICAS)' --engine='$(ENGINE)' --helm-bin='$(HELM_BIN)' --tiller-bin='$(TILLER_BIN)'
 
 down: node_modules/.installed
 	@node test/lab/cli.ts down

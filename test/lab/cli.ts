@@ -2,6 +2,7 @@ import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { Cluster } from './cluster.ts';
 import { labDown, labUp } from './lab.ts';
+import { tillerHost } from './tiller/process.ts';
 import { ROOT } from './tools.ts';
 
 const { positionals, values } = parseArgs({
@@ -11,21 +12,30 @@ const { positionals, values } = parseArgs({
     replicas: { type: 'string', default: '2' },
     engine: { type: 'string', default: 'helm' },
     'helm-bin': { type: 'string', default: '' },
+    'tiller-bin': { type: 'string', default: '' },
   },
 });
 
 async function up(): Promise<void> {
   if (!/^[1-9]$/.test(values.replicas)) throw new Error('REPLICAS must be from 1 to 9');
-  if (!['helm', 'none'].includes(values.engine)) throw new Error('ENGINE must be helm or none');
+  if (!['helm', 'tiller', 'none'].includes(values.engine)) throw new Error('ENGINE must be helm, tiller or none');
   const helmBin = values['helm-bin'];
   const { cluster, charts } = await labUp(values.directory, {
     replicas: Number(values.replicas),
     helmBin: helmBin.includes('/') ? resolve(helmBin) : helmBin || undefined,
     reconcilerArgs: [`--engine=${values.engine}`],
+    tiller: values.engine === 'tiller' ? { bin: values['tiller-bin'] } : undefined,
   });
   console.log(`The lab is up. Its default chart repository, ${charts}, has hello, database and web.\n`);
   console.log(
     `  export KUBECONFIG=${cluster.kubeconfig} PATH=${ROOT}/.tools/cluster/bin:${ROOT}/.tools/helm4/bin:$PATH`,
+  );
+  if (values.engine !== 'tiller') return;
+  console.log(`  export HELM_HOST=${await tillerHost(cluster)}\n`);
+  console.log(
+    values['tiller-bin']
+      ? `Tiller is ${values['tiller-bin']}.`
+      : 'Tiller is the test server. TILLER_BIN= runs a real one.',
   );
 }
 

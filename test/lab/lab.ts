@@ -2,6 +2,7 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Cluster } from './cluster.ts';
 import { Product, type ProductOptions } from './product.ts';
+import { startTiller, type TillerOptions, withTiller } from './tiller/process.ts';
 
 export function policyObject(spec: object): object {
   return { apiVersion: 'helm-tenancy.dev/v1alpha1', kind: 'TenancyPolicy', metadata: { name: 'default' }, spec };
@@ -12,15 +13,20 @@ export function loopbackPolicy(defaultRepository: string) {
 }
 
 /** Brings up, or repairs, a cluster with the product and the sample charts. */
-export async function labUp(directory: string, options: ProductOptions): Promise<{ cluster: Cluster; charts: string }> {
+export async function labUp(
+  directory: string,
+  { tiller, ...options }: ProductOptions & { tiller?: TillerOptions },
+): Promise<{ cluster: Cluster; charts: string }> {
   const cluster = new Cluster(directory);
   const port = await cluster.port('charts');
   const charts = `http://127.0.0.1:${port}`;
-  cluster.processes.start('charts', process.execPath, [join(import.meta.dirname, 'chart-repository.ts'), String(port)]);
+  const repository = join(import.meta.dirname, tiller ? 'tiller/charts.ts' : 'chart-repository.ts');
+  cluster.processes.start('charts', process.execPath, [repository, String(port)]);
   await cluster.start();
 
-  const product = new Product(cluster, options);
+  const product = new Product(cluster, tiller ? await withTiller(cluster, options) : options);
   await product.install();
+  if (tiller) await startTiller(cluster, tiller);
   // Once only, so that a second call keeps the user's edits.
   await cluster.remembered('policy-applied', () =>
     cluster.kubectl(['apply', '--filename=-'], policyObject(loopbackPolicy(charts))),
