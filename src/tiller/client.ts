@@ -99,6 +99,7 @@ export class TillerClient {
     if (code === status.UNKNOWN) return new TillerRefusal(details);
     if (code === status.RESOURCE_EXHAUSTED)
       return new TillerRefusal(`Tiller's messages are limited to 20 MiB, the chart included (${details})`);
-    return new TillerUnreachable(`no answer from Tiller at ${this.#host} (${signal.aborted ? 'timed out' : details})`);
+    const cause = signal.aborted ? 'timed out' : details.replace(/\.? Resolution note: $/, '');
+    return new TillerUnreachable(`no answer from Tiller at ${this.#host} (${cause})`);
   }
 }

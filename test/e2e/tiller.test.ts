@@ -31,6 +31,13 @@ async function withTarget(): Promise<[Tenant, Tenant, { targetNamespaces: string
   return [a, b, { targetNamespaces: [b.namespace] }];
 }
 
+/** Resolves while a hook holds Tiller up: after our checks, and before its record. Deleting job/gate lets it go on. */
+async function createGated(tenant: Tenant, ...objects: object[]): Promise<void> {
+  const template = { spec: { restartPolicy: 'Never', containers: [{ name: 'c', image: 'x' }] } };
+  await tenant.create('app', spec(...objects, object('Job', 'gate', hook('pre-install'), { spec: { template } })));
+  await until('the hook', async () => !(await tenant.kubectl(['get', 'job/gate'])).failed);
+}
+
 async function revoke(a: Tenant, b: Tenant): Promise<void> {
   await lab.cluster.admin.delete(
     ROLE_BINDINGS,
@@ -234,13 +241,7 @@ describe.concurrent("Tiller's rights are not lent", () => {
 describe.concurrent('recovery', () => {
   test('an install that failed on "already exists" is cleared without deleting that object', async () => {
     const a = await lab.tenant();
-    // The hook holds Tiller up after our check, which is when the other owner's object appears.
-    const template = { spec: { restartPolicy: 'Never', containers: [{ name: 'c', image: 'x' }] } };
-    await a.create(
-      'app',
-      spec(configMap('one'), configMap('taken'), object('Job', 'gate', hook('pre-install'), { spec: { template } })),
-    );
-    await until('the hook', async () => !(await a.kubectl(['get', 'job/gate'])).failed);
+    await createGated(a, configMap('one'), configMap('taken'));
     await occupy(a, 'taken');
     await a.kubectl(['delete', 'job/gate']);
     expect(await a.fails('app', 'ObjectConflict')).toContain('taken');
@@ -248,6 +249,19 @@ describe.concurrent('recovery', () => {
     expect([await value(a, 'taken'), await value(a, 'one'), await codes(a)]).toEqual(['theirs', undefined, []]);
     await a.patch('app', { spec: spec(configMap('one')) });
     await a.reaches('app', 'Deployed');
+  });
+
+  test("an install that lost a race is undone, and the winner's release is left alone", async () => {
+    const [a, b] = [await lab.tenant(), await lab.tenant()];
+    await createGated(a, configMap('one'));
+    await byHand().install(b.namespace, `${a.namespace}-app`, valuesFor(configMap('one', 'theirs')));
+    // The last to write the record wins, and this makes that the other install.
+    await deny(lab.cluster, ['UPDATE'], `${a.namespace}-app.v1`);
+    await a.kubectl(['delete', 'job/gate']);
+    await a.fails('app', 'ReleaseNotOwned');
+    expect((await a.events()).map(({ message }) => message).join()).toContain('another client installed');
+    await a.remove('app');
+    expect([await value(a, 'one'), await value(b, 'one'), await codes(a)]).toEqual([undefined, 'theirs', ['DEPLOYED']]);
   });
 
   test('an install whose record was refused is a failure, and leaves nothing', async () => {
