@@ -8,7 +8,8 @@ export async function deny(cluster: Cluster, operations: string[], name: string)
   const [apiVersion, metadata] = ['admissionregistration.k8s.io/v1', { name: `deny-${name}` }];
   const probe = `probe-${name}`;
   const rule = { apiGroups: [''], apiVersions: ['v1'], resources: ['configmaps'], operations: ['*'] };
-  const expression = `request.name != '${probe}' && !(request.name == '${name}' && request.operation in ${JSON.stringify(operations)})`;
+  // A namespace's deletion removes ConfigMaps in one request with no name, and an error here would refuse it.
+  const expression = `!has(request.name) || request.name != '${probe}' && !(request.name == '${name}' && request.operation in ${JSON.stringify(operations)})`;
   const spec = { matchConstraints: { resourceRules: [rule] }, validations: [{ expression, message: DENIAL }] };
   const binding = { policyName: metadata.name, validationActions: ['Deny'] };
   const items = [
