@@ -33,3 +33,4 @@ install node nodejs=24.16.0
 install cluster "kubernetes-server=$kubernetes" "kubernetes-client=$kubernetes" etcd=3.4.16
 install helm4 kubernetes-helm=4.2.0
 install helm3 kubernetes-helm=3.19.0
+install jq jq=1.7.1

@@ -50,7 +50,7 @@ rules:
   # To inject the caBundle.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
-    resourceNames: [helm-tenancy]
+    resourceNames: [helm-tenancy, helm-tenancy-governed]
     verbs: [get, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,18 +1,25 @@
 import { MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS } from '../api/built-in.ts';
-import { WEBHOOK_CONFIGURATION_NAME } from '../api/installation.ts';
+import { GOVERNED_CONFIGURATION_NAME, WEBHOOK_CONFIGURATION_NAME } from '../api/installation.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { KubeClient, PatchOperation } from '../kube/client.ts';
+
+const CONFIGURATIONS = [
+  [MUTATING_WEBHOOKS, WEBHOOK_CONFIGURATION_NAME],
+  [VALIDATING_WEBHOOKS, WEBHOOK_CONFIGURATION_NAME],
+  // The reconciler copies the bundle into this one too, but a rotation must not depend on its being up.
+  [VALIDATING_WEBHOOKS, GOVERNED_CONFIGURATION_NAME],
+] as const;
 
 interface Configuration extends KubeObject {
   webhooks?: { name: string; clientConfig: { caBundle?: string } }[];
 }
 
-/** Makes both webhook configurations trust `bundle`. Resolves to whether they did already. */
+/** Makes our webhook configurations trust `bundle`. Resolves to whether they did already. */
 export async function injectCaBundle(kube: KubeClient, bundle: string, signal: AbortSignal): Promise<boolean> {
   let wasInPlace = true;
   const value = Buffer.from(bundle).toString('base64');
-  const address = { name: WEBHOOK_CONFIGURATION_NAME };
-  for (const resource of [MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS]) {
+  for (const [resource, name] of CONFIGURATIONS) {
+    const address = { name };
     const configuration = await kube.get<Configuration>(resource, address, signal);
     const patch = (configuration?.webhooks ?? []).flatMap(({ name, clientConfig }, index): PatchOperation[] =>
       clientConfig.caBundle === value

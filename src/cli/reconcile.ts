@@ -1,6 +1,7 @@
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Command, Option } from 'commander';
+import { keepHeapSmall } from './memory.ts';
 import { wholeNumber, withRuntimeOptions } from './options.ts';
 import type { Runtime, RuntimeOptions } from './runtime.ts';
 import { hostAndPort, type TillerTlsOptions, tillerAddress, withTillerTlsOptions } from './tiller-options.ts';
@@ -38,6 +39,7 @@ export function reconcileCommand(): Command {
       110,
     )
     .action(async (options: ReconcileOptions) => {
+      keepHeapSmall();
       const { withRuntime } = await import('./runtime.ts');
       await withRuntime('reconciler', options, (runtime) => reconcile(runtime, options));
     });

@@ -5,6 +5,7 @@ import { Transport } from '../kube/transport.ts';
 import { type Audit, auditTo } from '../telemetry/audit.ts';
 import { serveHealth } from '../telemetry/health.ts';
 import { createLogger, type Logger, type LogLevel } from '../telemetry/log.ts';
+import { Metrics } from '../telemetry/metrics.ts';
 
 export interface RuntimeOptions extends KubeconfigChoice {
   namespace?: string;
@@ -21,6 +22,7 @@ export interface Runtime {
   namespace: string;
   log: Logger;
   audit: Audit;
+  metrics: Metrics;
   /** Aborts on SIGTERM or SIGINT: finish what is running. */
   stopping: AbortSignal;
   /** Aborts once the command has returned. For the watches it needs to the end. */
@@ -44,16 +46,18 @@ export async function withRuntime(
   // Not `once`: execa ends the process, and Helm with it, when it finds no other listener for the signal.
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => stopping.abort());
 
+  const metrics = new Metrics();
   let ready = false;
   const isReady = (): boolean => ready && !stopping.signal.aborted;
-  const health = await serveHealth({ host: options.healthHost, port: options.healthPort, isReady });
+  const health = await serveHealth({ host: options.healthHost, port: options.healthPort, isReady, metrics });
   try {
     await run({
       kube: new KubeClient(transport),
       credentials,
       namespace: options.namespace ?? credentials.namespace ?? 'helm-tenancy',
       log,
-      audit: auditTo(log),
+      audit: auditTo(log, (record) => metrics.count(record)),
+      metrics,
       stopping: stopping.signal,
       stopped: stopped.signal,
       markReady() {

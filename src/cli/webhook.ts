@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import type { ServingOptions } from '../webhook/run.ts';
+import { keepHeapSmall } from './memory.ts';
 import { withRuntimeOptions } from './options.ts';
 import type { Runtime, RuntimeOptions } from './runtime.ts';
 import { withServingOptions } from './serving-options.ts';
@@ -14,6 +15,7 @@ export function webhookCommand(): Command {
     .description('Serve admission reviews. Run any number of replicas.')
     .option('--tiller-host <host:port>', 'refuse names that this Tiller holds for another namespace', hostAndPort)
     .action(async (options: WebhookOptions) => {
+      keepHeapSmall();
       const { withRuntime } = await import('./runtime.ts');
       await withRuntime('webhook', options, (runtime) => serve(runtime, options));
     });

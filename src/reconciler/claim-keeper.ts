@@ -87,6 +87,10 @@ export class ClaimKeeper {
     return this.#contests.keys().every((name) => this.#claims.get({ name }) !== undefined);
   }
 
+  get queueDepth(): number {
+    return this.#queue.depth;
+  }
+
   /** How many stored objects use a name that another holds, by group/Kind. Its cost grows only with that number. */
   get conflicts(): Map<string, number> {
     return this.#conflicts.counts;

@@ -1,5 +1,5 @@
 import { NAMESPACES } from '../api/built-in.ts';
-import { ADOPT_ANNOTATION, HELM_RELEASES, type HelmRelease, RETRY_ANNOTATION } from '../api/helm-release.ts';
+import { ADOPT_ANNOTATION, FINALIZER, HELM_RELEASES, type HelmRelease, RETRY_ANNOTATION } from '../api/helm-release.ts';
 import type { KubeObject } from '../api/object.ts';
 import { KeyedQueue } from '../async/keyed-queue.ts';
 import { messageOf } from '../kube/errors.ts';
@@ -76,6 +76,17 @@ export class ReleaseController {
 
   wake(releaseName: string): void {
     if (this.#started && this.#byName.has(releaseName)) this.#queue.add(releaseName);
+  }
+
+  get queueDepth(): number {
+    return this.#queue.depth;
+  }
+
+  /** Objects that have been waiting for our finalizer since before `time`. */
+  deletingSince(time: number): number {
+    const isStuck = ({ metadata }: HelmRelease): boolean =>
+      Date.parse(metadata.deletionTimestamp ?? '') < time && metadata.finalizers?.includes(FINALIZER) === true;
+    return [...this.#byName.values().flatMap((objects) => objects.values().filter(isStuck))].length;
   }
 
   wakeAll(): void {

@@ -21,9 +21,10 @@ import { markOf } from '../naming/owner-mark.ts';
 import { PolicySource } from '../policy/source.ts';
 import { ClaimKeeper } from './claim-keeper.ts';
 import { conflictReporter } from './conflicts.ts';
+import { registerGauges } from './gauges.ts';
 import { Governor } from './governance/governor.ts';
 import { ReleaseController } from './release-controller.ts';
-import { isMarked } from './state.ts';
+import { hasBestTitle } from './state.ts';
 import { Subscriptions } from './subscriptions.ts';
 
 export interface ReconcilerOptions {
@@ -80,7 +81,7 @@ function assemble(runtime: Runtime, options: ReconcilerOptions, term: () => Abor
       const history = await engine
         .history({ name: releaseName, namespace: metadata.namespace }, signal)
         .catch(ignoring(400, 403));
-      return isMarked(history ?? [], markOf({ apiVersion: '', kind, metadata }));
+      return hasBestTitle(history ?? [], markOf({ apiVersion: '', kind, metadata }));
     },
   });
   const governor = new Governor({ kube, log, namespace, policy, keeper, term });
@@ -114,6 +115,7 @@ function assemble(runtime: Runtime, options: ReconcilerOptions, term: () => Abor
       await Promise.all([helm.clearLeftovers(), policy.start(stopped), controller.watch(stopped)]);
       await governor.start(stopping, stopped);
       controller.start();
+      registerGauges(runtime, keeper, controller);
       runtime.markReady();
     },
     stop: () => Promise.all([controller.stop(), keeper.stop()]),

@@ -43,7 +43,7 @@ export function bearsMark([latest]: Revision[], mark: OwnerMark): boolean {
  * Whether an object should win a claim that several want. helm-crd marked nothing, so there the release's namespace
  * stands in for the mark. It is no licence to touch the release: that is `bearsMark`.
  */
-export function isMarked(history: (Revision & Partial<PrivilegedRevision>)[], mark: OwnerMark): boolean {
+export function hasBestTitle(history: (Revision & Partial<PrivilegedRevision>)[], mark: OwnerMark): boolean {
   const [latest] = history;
   return bearsMark(history, mark) || (latest?.legacy !== undefined && latest.namespace === mark.namespace);
 }

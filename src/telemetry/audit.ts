@@ -34,9 +34,12 @@ export type AuditRecord = AdmissionRecord | ReleaseRecord;
 export type Audit = (record: AuditRecord) => void;
 
 /** Audit lines have an `audit` field, and are written whatever the log level. */
-export function auditTo(log: Logger): Audit {
+export function auditTo(log: Logger, count: Audit): Audit {
   const always = log.child({}, { level: 'info' });
-  return (record) => always.info(record);
+  return (record) => {
+    always.info(record);
+    count(record);
+  };
 }
 
 export function millisecondsSince(start: number): number {

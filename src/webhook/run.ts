@@ -1,6 +1,7 @@
+import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
-import { setTimeout } from 'node:timers/promises';
 import type { Runtime } from '../cli/runtime.ts';
+import { drainable } from './drain.ts';
 import { type HandlerOptions, startHandlers } from './handlers.ts';
 import { buildServer } from './server.ts';
 import { servingCertificate, type TlsOptions } from './tls.ts';
@@ -10,9 +11,6 @@ export interface ServingOptions extends TlsOptions {
   port: number;
   shutdownDelay: number;
 }
-
-// Longer than the timeoutSeconds we register, so no review that the API server still waits for is cut off.
-const CLOSE_DEADLINE_MS = 16_000;
 
 /** Serves reviews until `runtime.stopping` aborts, then drains. */
 export async function runWebhook(runtime: Runtime, options: ServingOptions, deciding: HandlerOptions): Promise<void> {
@@ -25,16 +23,19 @@ export async function runWebhook(runtime: Runtime, options: ServingOptions, deci
 
   const [tls, handlers] = started;
   const app = buildServer({ handlers, audit, log }, tls);
-  certificates.onChange((renewed) => app.server.setSecureContext(renewed));
-  // Moves callers to another replica, and keeps close() from waiting on a connection that was busy when it began.
-  app.addHook('onSend', (_request, reply, payload, done) => {
-    if (stopping.aborted) reply.header('connection', 'close');
-    done(null, payload);
+  let expiresAt = 0;
+  certificates.onChange((renewed) => {
+    app.server.setSecureContext(renewed);
+    expiresAt = new X509Certificate(renewed.cert).validToDate.getTime() / 1000;
   });
-
+  runtime.metrics.gauge({
+    name: 'certificate_expiry_timestamp_seconds',
+    help: 'When the certificate in use expires.',
+    read: () => expiresAt,
+  });
+  const drain = drainable(app, stopping);
   await app.listen({ host: options.host, port: options.port });
   runtime.markReady();
   await stopRequested;
-  await setTimeout(options.shutdownDelay * 1000);
-  await Promise.race([app.close(), setTimeout(CLOSE_DEADLINE_MS, undefined, { ref: false })]);
+  await drain(options.shutdownDelay * 1000);
 }

@@ -67,6 +67,8 @@ describe('self-managed, with two replicas', () => {
   const bundle = async () => secretText((await lab.cluster.admin.get<Secret>(SECRETS, address, soon()))!, 'ca.crt')!;
 
   test('rotating the CA under load fails no request', async () => {
+    // Its absence must not leave the configuration that it writes with the old bundle.
+    await lab.cluster.processes.stop('reconciler', 'SIGTERM');
     const old = await bundle();
     const failures = await failuresDuring(lab, async () => {
       await lab.cluster.admin.delete(SECRETS, address, soon());
@@ -74,9 +76,27 @@ describe('self-managed, with two replicas', () => {
       await setTimeout(1500);
     });
     expect(failures).toEqual([]);
+    const governed = [
+      'get',
+      'validatingwebhookconfiguration/helm-tenancy-governed',
+      '-o=jsonpath={.webhooks[0].clientConfig.caBundle}',
+    ];
+    expect(atob(await lab.cluster.kubectl(governed))).toBe(await bundle());
     const { publicKey } = new X509Certificate(await bundle());
     for (const replica of lab.product.webhooks)
       expect((await servedCertificate(lab, replica)).verify(publicKey)).toBe(true);
+  });
+
+  test('a connection that never sends a request does not hold up a shutdown', async () => {
+    const idle = connect({ host: '127.0.0.1', port: await lab.cluster.port('webhook-0'), rejectUnauthorized: false });
+    await once(
+      idle.on('error', () => undefined),
+      'secureConnect',
+    );
+    const started = performance.now();
+    await lab.cluster.processes.stop('webhook-0', 'SIGTERM');
+    expect(performance.now() - started).toBeLessThan(15_000);
+    await lab.product.startWebhooks();
   });
 
   test('a rolling restart under load fails no request', async () => {

@@ -47,7 +47,7 @@ rules:
     verbs: [create]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
-    resourceNames: [helm-tenancy]
+    resourceNames: [helm-tenancy, helm-tenancy-governed]
     verbs: [get, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
