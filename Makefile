@@ -5,7 +5,7 @@ SHELL := /usr/bin/env bash
 REPLICAS ?= 2
 ENGINE ?= helm
 
-.PHONY: test demo up down lint format generate build tools
+.PHONY: bench test demo up down lint format generate build tools
 
 test: lint build
 	vitest run
@@ -18,6 +18,9 @@ up: build
 
 down: node_modules/.installed
 	@node test/lab/cli.ts down
+
+bench: build
+	@node test/bench/main.ts $(ONLY)
 
 lint: node_modules/.installed
 	oxlint --type-aware src test scripts

@@ -1,0 +1,146 @@
+import { Pool } from 'undici';
+import { HELM_RELEASES } from '../../src/api/helm-release.ts';
+import { pathOf } from '../../src/kube/client.ts';
+import type { Cluster } from '../lab/cluster.ts';
+import type { Product } from '../lab/product.ts';
+import { reviewOf } from '../lab/reviews.ts';
+import { until } from '../lab/wait.ts';
+import { ARMS, type Arm, processOf, routeOf, startArms } from './arms.ts';
+import { inParallel, interleaved, median, memoryMiB, report, timed } from './figures.ts';
+import { defaulted, release, storeClaim, storeRelease } from './releases.ts';
+import { reviewsPerSecond } from './review-load.ts';
+
+const SIZES = (process.env['BENCH_SIZES'] ?? '100,10000,50000').split(',').map(Number);
+let serial = 0;
+
+export async function benchAdmission(cluster: Cluster, product: Product): Promise<void> {
+  const create = (arm: Arm) => storeRelease(cluster, release(arm, `r${serial++}`, { suspend: true }));
+  const createLatency = (arms: Arm[]) => interleaved(arms, 300, (arm) => timed(() => create(arm)));
+  await startArms(cluster);
+  for (const arm of ARMS) await until(`the ${arm} arm`, () => create(arm));
+  // Paused with SIGTERM, which leaves its first-sync record in place.
+  await cluster.processes.stop('reconciler', 'SIGTERM');
+  await startToReady(cluster, product);
+  await throughput(cluster);
+  await createLatency(['floor', 'one-write', 'ours']);
+
+  let stored = 0;
+  for (const size of SIZES) {
+    await inParallel(size - stored, 16, async (index) => {
+      await storeRelease(cluster, defaulted('filler', `f${stored + index}`, { suspend: true }));
+      await storeClaim(cluster, 'filler', `f${stored + index}`);
+    });
+    const p50 = await createLatency(ARMS);
+    report(`CREATE p50, ms, ${size} existing`, { ...p50, 'ours/one-write': p50.ours / p50['one-write'] });
+    report(
+      `RSS, MiB, ${size} existing`,
+      Object.fromEntries(ARMS.map((arm) => [arm, memoryMiB(cluster.processes.pid(processOf(arm)))])),
+    );
+    if (stored === 0) {
+      await burst(cluster);
+      await withReconciler(cluster, product, async () => {
+        await until('the first sync', () => create('ours'));
+        return createLatency(['one-write', 'ours']);
+      });
+    }
+    stored = size;
+  }
+}
+
+async function startToReady(cluster: Cluster, product: Product): Promise<void> {
+  const samples: number[] = [];
+  for (let round = 0; round < 5; round += 1) {
+    await cluster.processes.stop('webhook-0');
+    const started = Date.now();
+    await product.startWebhooks();
+    samples.push(
+      Date.parse(product.logLines('webhook-0').findLast((line) => line['msg'] === 'ready')?.['time']) - started,
+    );
+  }
+  report('Webhook start to ready, ms', { median: median(samples), worst: Math.max(...samples) });
+}
+
+async function throughput(cluster: Cluster): Promise<void> {
+  const stored = defaulted('ours', 'app');
+  const resource = { group: 'helm.bitnami.com', version: 'v1', resource: 'helmreleases' };
+  const complete = (review: ReturnType<typeof reviewOf>) => ({
+    ...review,
+    request: { ...review.request, resource, name: 'app' },
+  });
+  const reviews = {
+    mutate: reviewOf(release('ours', 'app')),
+    validate: reviewOf({ ...stored, spec: { ...stored.spec, version: '2' } }, stored),
+  };
+  const load = async (arm: Arm) => {
+    const calls = Object.entries(reviews).map(([phase, review]) => ({
+      path: `${routeOf(arm, phase)}?timeout=15s`,
+      review: complete(review),
+    }));
+    return reviewsPerSecond(await cluster.port(processOf(arm)), calls, arm === 'pepr' ? 3000 : 10_000);
+  };
+  await interleaved(['floor', 'pepr', 'ours'], 1, load);
+  const rates = await interleaved(['floor', 'pepr', 'ours'], 7, load);
+  report('Reviews that need no write, per second', {
+    ...rates,
+    'ours/floor': rates.ours / rates.floor,
+    'ours/pepr': rates.ours / rates.pepr,
+  });
+}
+
+async function withReconciler(
+  cluster: Cluster,
+  product: Product,
+  measure: () => Promise<Record<'one-write' | 'ours', number>>,
+): Promise<void> {
+  await product.startReconciler();
+  // It has every earlier sample to look at first.
+  await until(
+    'the reconciler to go quiet',
+    async () => {
+      const metrics = await (await fetch(`http://127.0.0.1:${await cluster.port('reconciler-health')}/metrics`)).text();
+      return !/^helm_tenancy_queue_depth.* [1-9]/m.test(metrics);
+    },
+    600_000,
+  );
+  const p50 = await measure();
+  report('CREATE p50, ms, reconciler running', { ...p50, 'ours/one-write': p50.ours / p50['one-write'] });
+  await cluster.processes.stop('reconciler', 'SIGTERM');
+}
+
+/** As an ordinary ServiceAccount, because an admin's requests are exempt from flow control. */
+async function burst(cluster: Cluster): Promise<void> {
+  await cluster.kubectl([
+    'create',
+    'rolebinding',
+    'ci',
+    '--clusterrole=edit',
+    '--serviceaccount=ours:default',
+    '-n',
+    'ours',
+  ]);
+  const headers = {
+    authorization: `Bearer ${await cluster.kubectl(['create', 'token', 'default', '-n', 'ours'])}`,
+    'content-type': 'application/json',
+  };
+  const pool = new Pool(`https://127.0.0.1:${await cluster.port('apiserver')}`, {
+    allowH2: false,
+    connect: { rejectUnauthorized: false },
+  });
+  const counts: Record<string, number> = { 'HTTP 500': 0 };
+  await inParallel(600, 600, async (index) => {
+    const body = JSON.stringify(release('ours', `burst-${index}`, { suspend: true }));
+    const answer = await pool.request({
+      method: 'POST',
+      path: pathOf(HELM_RELEASES, { namespace: 'ours' }),
+      headers,
+      body,
+    });
+    await answer.body.dump();
+    counts[`HTTP ${answer.statusCode}`] = (counts[`HTTP ${answer.statusCode}`] ?? 0) + 1;
+  });
+  await pool.close();
+  report('600 simultaneous creates', {
+    ...counts,
+    'webhook peak MiB': memoryMiB(cluster.processes.pid('webhook-0'), 'VmHWM'),
+  });
+}

@@ -1,0 +1,47 @@
+import { readFileSync } from 'node:fs';
+
+export function median(samples: number[]): number {
+  return samples.toSorted((a, b) => a - b)[Math.floor(samples.length / 2)] ?? Number.NaN;
+}
+
+export async function timed(run: () => Promise<unknown>): Promise<number> {
+  const started = performance.now();
+  await run();
+  return performance.now() - started;
+}
+
+/** Takes each arm's samples in turn, starting with a different arm each round, and gives each one's median. */
+export async function interleaved<Arm extends string>(
+  arms: Arm[],
+  rounds: number,
+  sample: (arm: Arm, round: number) => Promise<number>,
+): Promise<Record<Arm, number>> {
+  const samples = new Map(arms.map((arm) => [arm, [] as number[]]));
+  for (let round = 0; round < rounds; round += 1) {
+    const first = round % arms.length;
+    for (const arm of [...arms.slice(first), ...arms.slice(0, first)]) samples.get(arm)?.push(await sample(arm, round));
+  }
+  return Object.fromEntries([...samples].map(([arm, values]) => [arm, median(values)])) as Record<Arm, number>;
+}
+
+export async function inParallel(
+  count: number,
+  workers: number,
+  run: (index: number) => Promise<unknown>,
+): Promise<void> {
+  let next = 0;
+  const worker = async (): Promise<void> => {
+    while (next < count) await run(next++);
+  };
+  await Promise.all(Array.from({ length: workers }, worker));
+}
+
+/** `VmRSS` is now, `VmHWM` is the peak. */
+export function memoryMiB(pid: number | undefined, field: 'VmRSS' | 'VmHWM' = 'VmRSS'): number {
+  return Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024;
+}
+
+export function report(measure: string, figures: Record<string, number>): void {
+  const text = Object.entries(figures).map(([name, value]) => `${name} ${Number(value.toPrecision(3))}`);
+  console.log(`${measure}: ${text.join(', ')}`);
+}

@@ -1,0 +1,35 @@
+import { cpus, totalmem } from 'node:os';
+import { TestLab } from '../lab/test-lab.ts';
+import { benchAdmission } from './admission.ts';
+import { benchCheck } from './check.ts';
+import { benchFirstSync, benchInstalls, benchRestart } from './reconciler.ts';
+
+async function inLab(run: (lab: TestLab) => Promise<void>): Promise<void> {
+  const lab = new TestLab({});
+  const interrupt = () => void lab.stop().finally(() => process.exit(130));
+  process.once('SIGINT', interrupt).once('SIGTERM', interrupt);
+  try {
+    await lab.start();
+    await run(lab);
+  } finally {
+    process.off('SIGINT', interrupt).off('SIGTERM', interrupt);
+    await lab.stop();
+  }
+}
+
+const BENCHMARKS: Record<string, () => Promise<void>> = {
+  admission: () => inLab(({ cluster, product }) => benchAdmission(cluster, product)),
+  installs: () => inLab(benchInstalls),
+  restart: () => inLab(benchRestart),
+  'first-sync': () => inLab(benchFirstSync),
+  check: benchCheck,
+};
+
+console.log(
+  `${cpus().length} cores of ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`,
+);
+for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS)) {
+  const run = BENCHMARKS[name];
+  if (run === undefined) throw new Error(`no benchmark named ${name}; there are ${Object.keys(BENCHMARKS).join(', ')}`);
+  await run();
+}

@@ -1,0 +1,117 @@
+import { writeFileSync } from 'node:fs';
+import { setTimeout } from 'node:timers/promises';
+import { CONFIG_MAPS, SECRETS } from '../../src/api/built-in.ts';
+import { HELM_RELEASES, type HelmRelease } from '../../src/api/helm-release.ts';
+import { SYNC_RECORD_NAME } from '../../src/api/installation.ts';
+import { OWNER_NAME_LABEL } from '../../src/naming/owner-mark.ts';
+import { condition, soon } from '../lab/tenant.ts';
+import type { TestLab } from '../lab/test-lab.ts';
+import { HELM } from '../lab/tools.ts';
+import { until } from '../lab/wait.ts';
+import { inParallel, interleaved, memoryMiB, report, timed } from './figures.ts';
+import { defaulted, release, storeClaim, storeRelease } from './releases.ts';
+
+// What one namespace gets of the default --concurrency.
+const PARALLELISM = 6;
+
+async function allReach(lab: TestLab, namespace: string, count: number, reason: string): Promise<void> {
+  const pending = new Set(Array.from({ length: count }, (_, index) => `r${index}`));
+  const { admin } = lab.cluster;
+  const deadline = AbortSignal.timeout(900_000);
+  while (pending.size > 0) {
+    for await (const { object } of admin.watch<HelmRelease>(
+      HELM_RELEASES,
+      { namespace, resourceVersion: '0' },
+      deadline,
+    )) {
+      if (condition(object)?.reason === reason) pending.delete(object.metadata.name);
+      if (pending.size === 0) break;
+    }
+  }
+}
+
+export async function benchInstalls(lab: TestLab): Promise<void> {
+  const { cluster } = lab;
+  writeFileSync(cluster.path('hello.tgz'), lab.charts.files.get('/hello-1.0.0.tgz')!);
+  const seconds = await interleaved(['helm', 'ours'], 3, async (arm) => {
+    const { namespace } = await lab.tenant();
+    const byHand = async (index: number) => {
+      const { failed, stderr } = await cluster.run(HELM[4], [
+        'install',
+        `r${index}`,
+        cluster.path('hello.tgz'),
+        '-n',
+        namespace,
+        `--kube-as-user=${namespace}`,
+      ]);
+      if (failed) throw new Error(stderr);
+    };
+    const byObject = (index: number) => storeRelease(cluster, release(namespace, `r${index}`));
+    const run = () =>
+      arm === 'helm'
+        ? inParallel(100, PARALLELISM, byHand)
+        : Promise.all([inParallel(100, PARALLELISM, byObject), allReach(lab, namespace, 100, 'Deployed')]);
+    return (await timed(run)) / 1000;
+  });
+  report('100 small releases to Ready, s', { ...seconds, 'ours/helm': seconds.ours / seconds.helm });
+}
+
+/** The records are copies of a real one, since a thousand installs would take minutes. */
+export async function benchRestart(lab: TestLab): Promise<void> {
+  const { cluster, product } = lab;
+  const tenant = await lab.tenant();
+  const { namespace } = tenant;
+  await tenant.install('model', release(namespace, '').spec);
+  const record = await tenant.read(SECRETS, `sh.helm.release.v1.${namespace}-model.v1`);
+  await cluster.processes.stop('reconciler', 'SIGTERM');
+  await inParallel(1000, 8, async (index) => {
+    const name = `${namespace}-r${index}`;
+    const labels = { ...record.metadata.labels, name, [OWNER_NAME_LABEL]: `r${index}` };
+    await cluster.admin.create(
+      SECRETS,
+      { ...record, metadata: { namespace, name: `sh.helm.release.v1.${name}.v1`, labels } },
+      soon(),
+    );
+    await storeRelease(cluster, release(namespace, `r${index}`));
+  });
+  const before = lab.helmRuns().length;
+  const seconds =
+    (await timed(() => product.startReconciler().then(() => allReach(lab, namespace, 1000, 'Deployed')))) / 1000;
+  report('Reconciler start with 1,000 healthy releases', {
+    'Helm processes': lab.helmRuns().length - before,
+    'seconds until all were looked at': seconds,
+  });
+}
+
+export async function benchFirstSync(lab: TestLab): Promise<void> {
+  const { cluster, product } = lab;
+  const count = 10_000;
+  await cluster.processes.stop('reconciler', 'SIGTERM');
+  // So that the objects arrive as if they had been there before us.
+  await cluster.kubectl([
+    'delete',
+    'mutatingwebhookconfiguration/helm-tenancy',
+    'validatingwebhookconfiguration/helm-tenancy',
+  ]);
+  const record = { namespace: 'helm-tenancy', name: SYNC_RECORD_NAME };
+  const synced = JSON.stringify((await cluster.admin.get(CONFIG_MAPS, record, soon()))?.['data']);
+  await cluster.admin.delete(CONFIG_MAPS, record, soon());
+  const { namespace } = await lab.tenant();
+  await inParallel(count, 16, (index) => storeRelease(cluster, defaulted(namespace, `r${index}`, { suspend: true })));
+
+  const isSynced = async () =>
+    JSON.stringify((await cluster.admin.get(CONFIG_MAPS, record, soon()))?.['data']) === synced;
+  const syncMs = await timed(() => product.startReconciler().then(() => until('the first sync', isSynced, 900_000)));
+  await allReach(lab, namespace, count, 'Suspended');
+  await setTimeout(2000);
+  const pid = cluster.processes.pid('reconciler');
+  report('Reconciler with 10,000 objects, MiB', { now: memoryMiB(pid), peak: memoryMiB(pid, 'VmHWM') });
+
+  await cluster.processes.stop('reconciler', 'SIGTERM');
+  const rawMs = await timed(() => inParallel(count, 8, (index) => storeClaim(cluster, 'raw', `r${index}`)));
+  report('First sync of 10,000 objects, claims per second', {
+    raw: (count * 1000) / rawMs,
+    ours: (count * 1000) / syncMs,
+    'ours/raw': rawMs / syncMs,
+  });
+}
