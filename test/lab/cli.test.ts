@@ -1,9 +1,10 @@
-import { existsSync, mkdtempSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { Processes } from './processes.ts';
+import { ROOT } from './tools.ts';
 import { until } from './wait.ts';
 
 test('the demo runs to its end', async () => {
@@ -11,7 +12,7 @@ test('the demo runs to its end', async () => {
   expect(stdout).toContain('The lab is stopped');
 });
 
-test('a second `up` starts only what has died, and `down` leaves nothing', async () => {
+test('the quick start works, a second `up` starts only what has died, and `down` leaves nothing', async () => {
   const directory = mkdtempSync(join(tmpdir(), 'helm-tenancy-up-'));
   const lab = (command: string) =>
     execa(process.execPath, [join(import.meta.dirname, 'cli.ts'), command, `--directory=${directory}`]);
@@ -19,7 +20,15 @@ test('a second `up` starts only what has died, and `down` leaves nothing', async
   const processes = new Processes(directory);
   const pids = () => Object.fromEntries(processes.names().map((name) => [name, processes.pid(name)]));
 
-  await lab('up');
+  const [exports] = /export .*/.exec((await lab('up')).stdout) ?? [];
+  const [, quickStart] = /## Quick start.*?```sh\n(.*?)```/s.exec(readFileSync(join(ROOT, 'README.md'), 'utf8')) ?? [];
+  const { stderr } = await execa('bash', ['-ec', `${exports}\n${quickStart}`], {
+    cwd: ROOT,
+    env: { HOME: directory, KUBECONFIG: '/nonexistent' },
+    reject: false,
+  });
+  expect(stderr).toMatch(/^Error from server \(Forbidden\).*\[NameHeld\]$/);
+
   const before = pids();
   expect(Object.keys(before)).toEqual(expect.arrayContaining(['webhook-0', 'webhook-1', 'reconciler', 'apiserver']));
   process.kill(before['webhook-1']!, 'SIGKILL');
