@@ -7,7 +7,8 @@ import { setFlagsFromString } from 'node:v8';
 export function keepHeapSmall(): void {
   setFlagsFromString('--semi-space-growth-factor=1');
   setFlagsFromString('--heap-growing-percent=30');
-  // Optimising undici's WebAssembly parser costs more memory than it saves time.
+  // These compilers' threads never give back what they allocate. Hot JavaScript is still optimised, by TurboFan.
+  setFlagsFromString('--no-maglev');
   setFlagsFromString('--no-wasm-dynamic-tiering');
   setFlagsFromString('--no-wasm-tier-up');
 }
