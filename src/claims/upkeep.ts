@@ -10,6 +10,8 @@ export interface Contender {
 export interface Contest {
   key: Key;
   contenders: Contender[];
+  /** Saves the first read. A wrong guess only makes the create fail. */
+  probablyUnclaimed?: boolean;
   /** Picks who gets a claim that nobody holds. Undefined when there is no contender. */
   prefer(): Promise<Contender | undefined>;
 }
@@ -21,9 +23,9 @@ export interface Contest {
  */
 export async function keepClaim(ledger: Ledger, contest: Contest, signal: AbortSignal): Promise<Claim | undefined> {
   const { store } = ledger;
-  for (;;) {
+  for (let guess = contest.probablyUnclaimed && contest.contenders.length === 1; ; guess = false) {
     signal.throwIfAborted();
-    const stored = await store.read(contest.key, signal);
+    const stored = guess ? undefined : await store.read(contest.key, signal);
     const kept = stored ? await nextClaim(ledger, contest, stored.claim, signal) : await preferred(contest);
     const next = kept && { ...kept, rivals: rivalsOf(kept, contest.contenders).length || undefined };
     if (stored === undefined) {

@@ -120,10 +120,12 @@ export class ClaimKeeper {
 
   /** Reads the claim live and puts it right. */
   keep(key: Key, signal: AbortSignal): Promise<Claim | undefined> {
-    const contenders = this.#entrantsOf(claimNameOf(key));
+    const name = claimNameOf(key);
+    const contenders = this.#entrantsOf(name);
+    const probablyUnclaimed = this.#claims.get({ name }) === undefined;
     return keepClaim(
       this.#options.ledger,
-      { key, contenders, prefer: () => this.#prefer(key, contenders, signal) },
+      { key, contenders, probablyUnclaimed, prefer: () => this.#prefer(key, contenders, signal) },
       signal,
     );
   }

@@ -114,8 +114,10 @@ function assemble(runtime: Runtime, options: ReconcilerOptions, term: () => Abor
     async start(): Promise<void> {
       await Promise.all([helm.clearLeftovers(), policy.start(stopped), controller.watch(stopped)]);
       await governor.start(stopping, stopped);
-      controller.start();
       registerGauges(runtime, keeper, controller);
+      // Admission is closed until every object has its claims, so those come before any release.
+      while (keeper.queueDepth > 0 && !keeper.complete && !stopping.aborted) await pause(100, stopping);
+      controller.start();
       runtime.markReady();
     },
     stop: () => Promise.all([controller.stop(), keeper.stop()]),

@@ -3,7 +3,9 @@ import { setTimeout } from 'node:timers/promises';
 import { CONFIG_MAPS, SECRETS } from '../../src/api/built-in.ts';
 import { HELM_RELEASES, type HelmRelease } from '../../src/api/helm-release.ts';
 import { SYNC_RECORD_NAME } from '../../src/api/installation.ts';
+import { Reflector } from '../../src/kube/reflector.ts';
 import { OWNER_NAME_LABEL } from '../../src/naming/owner-mark.ts';
+import { createLogger } from '../../src/telemetry/log.ts';
 import { condition, soon } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
 import { HELM } from '../lab/tools.ts';
@@ -16,18 +18,15 @@ const PARALLELISM = 6;
 
 async function allReach(lab: TestLab, namespace: string, count: number, reason: string): Promise<void> {
   const pending = new Set(Array.from({ length: count }, (_, index) => `r${index}`));
-  const { admin } = lab.cluster;
-  const deadline = AbortSignal.timeout(900_000);
-  while (pending.size > 0) {
-    for await (const { object } of admin.watch<HelmRelease>(
-      HELM_RELEASES,
-      { namespace, resourceVersion: '0' },
-      deadline,
-    )) {
-      if (condition(object)?.reason === reason) pending.delete(object.metadata.name);
-      if (pending.size === 0) break;
-    }
-  }
+  const done = new AbortController();
+  const onChange = (object?: HelmRelease): void => {
+    if (object && condition(object)?.reason === reason) pending.delete(object.metadata.name);
+    if (pending.size === 0) done.abort();
+  };
+  const options = { kube: lab.cluster.admin, log: createLogger('bench', 'warn'), resource: HELM_RELEASES };
+  const deadline = setTimeout(900_000, undefined, { ref: false }).then(() => done.abort());
+  await Promise.race([new Reflector({ ...options, selection: { namespace }, onChange }).run(done.signal), deadline]);
+  if (pending.size > 0) throw new Error(`${pending.size} releases did not become ${reason}`);
 }
 
 export async function benchInstalls(lab: TestLab): Promise<void> {

@@ -78,7 +78,11 @@ export class World {
   upkeep(name: string, view: Stored[] = [...this.objects.values()]): Actor {
     const contenders = view.filter(({ names }) => names.includes(name));
     return new Actor((gate) =>
-      keepClaim(this.#ledger(gate), { key: keyOf(name), contenders, prefer: async () => contenders[0] }, signal),
+      keepClaim(
+        this.#ledger(gate),
+        { key: keyOf(name), contenders, probablyUnclaimed: view.length % 2 === 0, prefer: async () => contenders[0] },
+        signal,
+      ),
     );
   }
 

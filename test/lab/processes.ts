@@ -56,7 +56,7 @@ export class Processes {
   async ready(name: string, isReady: () => Promise<boolean>): Promise<void> {
     const started = performance.now();
     const died = (): boolean => performance.now() - started > 1000 && this.pid(name) === undefined;
-    const state = await until(name, async () => (died() ? 'dead' : (await isReady()) && 'ready')).catch(
+    const state = await until(name, async () => (died() ? 'dead' : (await isReady()) && 'ready'), 150_000).catch(
       () => 'not ready',
     );
     if (state !== 'ready') throw new Error(`${name} is ${state}:\n${this.log(name).slice(-3000)}`);

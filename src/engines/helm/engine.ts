@@ -59,7 +59,8 @@ export function helmEngine(helm: HelmProgram, kube: KubeClient, credentials: Cre
     const labels = Object.entries({ ...markLabels(plan.owner), [INPUTS_KEY]: plan.inputs }).map((pair) =>
       pair.join('='),
     );
-    const args = [...command.args, `--labels=${labels.join(',')}`];
+    // The dry run has validated these objects, and loading the schemas again is a third of a small install.
+    const args = [...command.args, `--labels=${labels.join(',')}`, '--disable-openapi-validation'];
     await runOn(release, { chart: frozenChart(plan), values: plan.values }, { ...command, args }, signal);
   }
 
