@@ -29,7 +29,8 @@ const { values: flags } = parseArgs({
     listen: text(''),
     'probe-listen': text(''),
     storage: text('configmap'),
-    'history-max': text('0'),
+    'sql-connection-string': text(''),
+    'history-max': text(process.env['TILLER_HISTORY_MAX'] ?? '0'),
     'tls-verify': { type: 'boolean' },
     'tls-key': text(''),
     'tls-cert': text(''),
@@ -48,7 +49,10 @@ function isCompatible(version: string): boolean {
   return version.endsWith('unreleased') || Number(/^v?2\.(\d+)\.\d+$/.exec(version)?.[1]) <= 17;
 }
 
-const server = new Server({ 'grpc.max_receive_message_length': MAX_MESSAGE_BYTES });
+const server = new Server({
+  'grpc.max_receive_message_length': MAX_MESSAGE_BYTES,
+  'grpc.max_send_message_length': MAX_MESSAGE_BYTES,
+});
 for (const method of Object.keys(service) as Method[]) {
   const handle: handleUnaryCall<Buffer, Buffer> = ({ request, metadata }, answer) => {
     const version = String(metadata.get(VERSION_HEADER)[0] ?? '');
@@ -70,4 +74,6 @@ const credentials = flags['tls-verify']
   : ServerCredentials.createInsecure();
 await promisify(server.bindAsync.bind(server))(flags.listen, credentials);
 const [host, port] = flags['probe-listen'].split(':');
-createServer((_request, response) => response.end()).listen(Number(port), host);
+createServer(({ url = '' }, response) =>
+  response.writeHead(['/liveness', '/readiness'].includes(url) ? 200 : 404).end(),
+).listen(Number(port), host);
