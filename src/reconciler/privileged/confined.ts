@@ -1,5 +1,5 @@
 import { ReleaseFailure } from '../../api/failure.ts';
-import { type Engine, EngineError, type Plan, type Revision } from '../../engines/engine.ts';
+import { type Content, type Engine, EngineError, type Plan, type Revision } from '../../engines/engine.ts';
 import { isPrivileged, type PrivilegedEngine, UnrecordedInstall } from '../../engines/privileged.ts';
 import { storedObjects } from '../actions/stored.ts';
 import { type Located, locate } from '../objects/located.ts';
@@ -8,11 +8,13 @@ import { isStillOurs, ownershipOf } from '../objects/ownership.ts';
 import { namespaceIsGone, removeObjects, survey } from '../objects/survey.ts';
 import type { EnginePass } from '../pass.ts';
 import { checkDeletion, checkGrants, checkOverwrite, checkRewrite, hooksFor, type IsOurs, without } from './checks.ts';
+import { checkPlanned, checkStored } from './documents.ts';
 import { withTakeOver } from './take-over.ts';
+import { showingOutages } from './waiting.ts';
 
 /** The pass, with an engine that does nothing the deployer could not. Helm is such an engine by itself. */
 export function confined(pass: EnginePass): EnginePass {
-  return isPrivileged(pass.engine) ? { ...pass, engine: checkedFirst(pass, pass.engine) } : pass;
+  return isPrivileged(pass.engine) ? { ...pass, engine: showingOutages(pass, checkedFirst(pass, pass.engine)) } : pass;
 }
 
 function checkedFirst(pass: EnginePass, engine: PrivilegedEngine): Engine & Pick<PrivilegedEngine, 'purge'> {
@@ -26,12 +28,19 @@ function checkedFirst(pass: EnginePass, engine: PrivilegedEngine): Engine & Pick
   /** A revision that never came up may have failed on the very object that it names. */
   const ownerTestFor = ({ status }: Revision): IsOurs => (status === 'failed' ? bearsOurMark : stillOurs);
 
-  const planned = ({ objects }: Plan): Promise<Located[]> =>
-    locate(
-      objects.filter((object) => !isTestHook(object)),
-      pass,
-      objects,
-    );
+  function planned({ objects }: Plan): Promise<Located[]> {
+    const applied = objects.filter((object) => !isTestHook(object));
+    checkPlanned(applied);
+    return locate(applied, pass, objects);
+  }
+
+  /** A revision's objects and the text they came from, for one of Tiller's few storage requests. */
+  async function read(revision: Revision) {
+    const content = await engine.content(release, revision.number, pass.signal);
+    const known = { ...pass, engine: { ...engine, content: async () => content } };
+    return { ...(await storedObjects(known, revision)), content };
+  }
+
   const remove = async (objects: Located[], isOurs: IsOurs): Promise<void> =>
     removeObjects(
       pass,
@@ -56,13 +65,14 @@ function checkedFirst(pass: EnginePass, engine: PrivilegedEngine): Engine & Pick
     if (latest === undefined) return;
     if (!latest.stuck && before?.status !== 'pending') return engine.forget(release, signal);
 
-    const stored = await storedObjects(pass, latest);
+    const stored = await read(latest);
     // What lies in a namespace that is being deleted goes either way, and the deployer's rights there may be gone.
     const ending = await namespaceIsGone(pass, pass.namespace);
     const objects = stored.objects.filter(({ ref }) => !ending || ref.namespace !== pass.namespace);
     // Tiller may have created more since the caller looked.
     await remove(objects, madeBy(stored));
     if (!latest.stuck) return engine.forget(release, signal);
+    await checkStored(pass, stored.content, 'purge');
     await checkDeletion(pass, objects, madeBy(stored), 'purge');
     await engine.purge(release, signal);
   }
@@ -96,8 +106,9 @@ function checkedFirst(pass: EnginePass, engine: PrivilegedEngine): Engine & Pick
       const basis = history.find(({ status }) => status === 'deployed') ?? history[0];
       if (basis === undefined) throw new EngineError(`release ${release.name} does not exist`);
       const staying = objects.filter(({ object }) => !isHook(object));
-      const dropped = without((await storedObjects(pass, basis)).objects, staying);
-      await checkDeletion(pass, dropped, ownerTestFor(basis), 'upgrade');
+      const stored = await read(basis);
+      await checkStored(pass, stored.content, 'upgrade');
+      await checkDeletion(pass, without(stored.objects, staying), ownerTestFor(basis), 'upgrade');
       if (basis.status !== 'deployed') await checkOverwrite(pass, objects, bearsOurMark);
       await engine.upgrade(release, plan, options, signal);
     },
@@ -106,7 +117,8 @@ function checkedFirst(pass: EnginePass, engine: PrivilegedEngine): Engine & Pick
       const history = await engine.history(release, signal);
       const [latest, target] = [history[0], history.find((revision) => revision.number === number)];
       if (latest === undefined || target === undefined) throw new EngineError(`revision ${number} does not exist`);
-      const [from, to] = [await storedObjects(pass, latest), await storedObjects(pass, target)];
+      const [from, to] = [await read(latest), await read(target)];
+      for (const { content } of [from, to]) await checkStored(pass, content, 'upgrade');
       await checkRewrite(pass, [...to.objects, ...hooksFor(to.hooks, 'rollback')], stillOurs);
       await checkDeletion(pass, without(from.objects, to.objects), bearsOurMark, 'upgrade');
       await engine.rollback(release, number, options, signal);
@@ -115,9 +127,12 @@ function checkedFirst(pass: EnginePass, engine: PrivilegedEngine): Engine & Pick
     async uninstall(_release, options, signal) {
       const [latest] = await settled(signal);
       if (latest === undefined) return;
-      const { objects, hooks } = await storedObjects(pass, latest);
+      const { objects, hooks, content } = await read(latest);
       const isOurs = ownerTestFor(latest);
-      if (latest.status !== 'uninstalled' && (await mayUninstall(objects, hooksFor(hooks, 'delete'), isOurs))) {
+      if (
+        latest.status !== 'uninstalled' &&
+        (await mayUninstall(content, objects, hooksFor(hooks, 'delete'), isOurs))
+      ) {
         try {
           return await engine.uninstall(release, options, signal);
         } catch (error) {
@@ -131,8 +146,14 @@ function checkedFirst(pass: EnginePass, engine: PrivilegedEngine): Engine & Pick
     },
   };
 
-  async function mayUninstall(objects: Located[], hooks: Located[], isOurs: IsOurs): Promise<boolean> {
+  async function mayUninstall(
+    content: Content,
+    objects: Located[],
+    hooks: Located[],
+    isOurs: IsOurs,
+  ): Promise<boolean> {
     try {
+      await checkStored(pass, content, 'purge');
       await checkDeletion(pass, objects, isOurs, 'purge');
       await checkRewrite(pass, hooks, isOurs);
       return true;

@@ -22,6 +22,8 @@ export interface Options {
 }
 
 const idOf = ({ object: { kind, metadata } }: Item): string => `${kind}/${metadata.namespace}/${metadata.name}`;
+/** Go's JSON reader ignores the case of a field's name. */
+const itemsOf = (document: any): any => Object.entries(document ?? {}).find(([key]) => /^items$/iu.test(key))?.[1];
 const isKept = (policy: string | undefined): boolean => policy !== undefined && policy !== 'delete';
 const holds = (live: any, type: string): boolean =>
   live.status?.conditions?.some((it: any) => it.type === type && it.status === 'True') ?? false;
@@ -47,7 +49,7 @@ export class Applier {
     const items: Item[] = [];
     for (const object of documentsOf(manifest)
       .map(parsed)
-      .flatMap((it) => it?.items ?? it ?? [])) {
+      .flatMap((it) => itemsOf(it) ?? it ?? [])) {
       const resource = await this.#discovery.find(object, soon());
       if (resource === undefined)
         throw new Error(

@@ -40,10 +40,10 @@ export class ByHand {
     this.client = new TillerClient({ host });
   }
 
-  async install(namespace: string, name: string, raw: string, options: object = {}): Promise<void> {
+  async install(namespace: string, name: string, raw: string, annotations: Record<string, string> = {}): Promise<void> {
     await this.client.call(
       'InstallRelease',
-      { name, namespace, chart: objectsChart(), values: { raw }, ...options },
+      { name, namespace, chart: objectsChart(annotations), values: { raw } },
       soon(),
     );
   }
@@ -62,9 +62,9 @@ export class ByHand {
   }
 }
 
-function objectsChart(): Chart {
+function objectsChart(annotations: Record<string, string> = {}): Chart {
   return {
-    metadata: { name: 'objects', version: '1.0.0', annotations: {} },
+    metadata: { name: 'objects', version: '1.0.0', annotations },
     templates: [{ name: 'templates/all.yaml', data: Buffer.from(OBJECTS_CHART['templates/all.yaml']) }],
     dependencies: [],
     values: null,
