@@ -20,7 +20,12 @@ export interface TillerAddress {
 
 /** Tiller answered, and said no. The message is its own, and may quote values. */
 export class TillerRefusal extends Error {
-  override readonly name = 'TillerRefusal';
+  override readonly name: string = 'TillerRefusal';
+}
+
+/** The request or its answer is over Tiller's limit. If it is the answer, the work was done. */
+export class MessageTooLarge extends TillerRefusal {
+  override readonly name = 'MessageTooLarge';
 }
 
 /** No answer came. A change that was asked for may have happened, or may still be under way. */
@@ -98,7 +103,7 @@ export class TillerClient {
     if (signal.aborted && signal.reason?.name !== 'TimeoutError') return signal.reason;
     if (code === status.UNKNOWN) return new TillerRefusal(details);
     if (code === status.RESOURCE_EXHAUSTED)
-      return new TillerRefusal(`Tiller's messages are limited to 20 MiB, the chart included (${details})`);
+      return new MessageTooLarge(`Tiller's messages are limited to 20 MiB, the chart included (${details})`);
     const cause = signal.aborted ? 'timed out' : details.replace(/\.? Resolution note: $/, '');
     return new TillerUnreachable(`no answer from Tiller at ${this.#host} (${cause})`);
   }

@@ -2,8 +2,8 @@ import { describe, expect, test } from 'vitest';
 import { CONFIG_MAPS, CRDS, ROLE_BINDINGS } from '../../src/api/built-in.ts';
 import { ADOPT_ANNOTATION } from '../../src/api/helm-release.ts';
 import { HAND_OVER_ANNOTATION } from '../../src/naming/hand-over.ts';
-import { OWNER_NAMESPACE_LABEL } from '../../src/naming/owner-mark.ts';
-import { soon, type Tenant } from '../lab/tenant.ts';
+import { markLabels, markOf, OWNER_NAMESPACE_LABEL } from '../../src/naming/owner-mark.ts';
+import { condition, soon, type Tenant } from '../lab/tenant.ts';
 import { configMap, hook, invalid, OBJECTS_CHART, object, pod, valuesFor } from '../lab/tiller/by-hand.ts';
 import { deny } from '../lab/tiller/deny.ts';
 import { startTiller } from '../lab/tiller/process.ts';
@@ -167,6 +167,45 @@ describe.concurrent("Tiller's rights are not lent", () => {
     await a.remove('app');
   });
 
+  test.each(['Items', 'itemſ'])('to objects under %s, which Tiller reads as a list', async (key) => {
+    const a = await lab.tenant();
+    await a.create(
+      'app',
+      spec({ ...configMap('one'), [key]: [configMap(a.namespace, 'a', { namespace: 'default' })] }),
+    );
+    const { reason, message } = await until('an outcome', async () => {
+      const ready = condition(await a.get('app'));
+      return ready?.status !== 'Unknown' && ready;
+    });
+    expect(
+      await lab.cluster.admin.get(CONFIG_MAPS, { namespace: 'default', name: a.namespace }, soon()),
+    ).toBeUndefined();
+    expect([reason, message]).toEqual(['RenderFailed', expect.stringContaining(`field "${key}"`)]);
+    await a.remove('app');
+  });
+
+  /** Deletes an object whose release has a revision that was never checked, as after a take-over. */
+  async function removeUnchecked(a: Tenant, unchecked: object): Promise<void> {
+    const name = `${a.namespace}-app`;
+    await byHand().install(a.namespace, name, valuesFor(unchecked), markLabels(markOf(a.manifest('app'))));
+    await a.create('app', { chartName: 'missing' });
+    await a.remove('app');
+    expect(await codes(a)).toEqual([]);
+  }
+
+  test('to the purge of objects that an old revision has under Items', async () => {
+    const [a, b] = [await lab.tenant(), await lab.tenant()];
+    await removeUnchecked(a, { ...configMap('one'), Items: [configMap('away', 'a', { namespace: b.namespace })] });
+    expect(await value(b, 'away')).toBe('a');
+  });
+
+  test('to the purge of an item of a List that asks to be kept', async () => {
+    const a = await lab.tenant();
+    const kept = configMap('kept', 'a', { annotations: { 'helm.sh/resource-policy': 'keep' } });
+    await removeUnchecked(a, { apiVersion: 'v1', kind: 'List', items: [kept, configMap('one')] });
+    expect([await value(a, 'kept'), await value(a, 'one')]).toEqual(['a', undefined]);
+  });
+
   test('to a template that renders differently the second time', async () => {
     const a = await lab.tenant();
     const template =
@@ -249,6 +288,26 @@ describe.concurrent('recovery', () => {
     expect([await value(a, 'taken'), await value(a, 'one'), await codes(a)]).toEqual(['theirs', undefined, []]);
     await a.patch('app', { spec: spec(configMap('one')) });
     await a.reaches('app', 'Deployed');
+  });
+
+  test('nor is that object deleted when Tiller cannot record the revision that clears the install', async () => {
+    const a = await lab.tenant();
+    const allow = await deny(lab.cluster, ['CREATE'], `${a.namespace}-app.v2`);
+    await createGated(a, configMap('taken'));
+    await occupy(a, 'taken');
+    await a.kubectl(['delete', 'job/gate']);
+    await until('the refused revision', async () => (await codes(a))[0] === 'SUPERSEDED');
+    await allow();
+    await a.kubectl(['delete', 'helmrelease/app', '--wait=false']);
+    await until('the clean-up', async () => {
+      const left = await a.get('app');
+      return (
+        !left || (condition(left)?.message.includes('would delete') && condition(left)?.reason === 'UninstallFailed')
+      );
+    });
+    expect(await value(a, 'taken')).toBe('theirs');
+    await a.kubectl(['delete', 'configmap/taken']);
+    await until('the purge', async () => (await codes(a)).length === 0);
   });
 
   test("an install that lost a race is undone, and the winner's release is left alone", async () => {
@@ -335,9 +394,13 @@ test('while Tiller is down no name is admitted and no delete gives up, and its p
   await b.kubectl(['delete', 'helmrelease/app', '--wait=false']);
   await a.patch('app', { spec: spec(configMap('one', 'b')) });
   expect((await b.kubectl(['wait', '--for=delete', 'helmrelease/app', '--timeout=3s'])).failed).toBe(true);
+  for (const tenant of [a, b]) {
+    const waiting = condition(await tenant.reaches('app', 'TillerUnavailable', 'Waiting'), 'Waiting');
+    expect(waiting?.message).toContain('no answer from Tiller');
+  }
 
   await startTiller(lab.cluster);
-  await a.reaches('app', 'Deployed');
+  expect(condition(await a.reaches('app', 'Deployed'), 'Waiting')).toBeUndefined();
   await until('the delete', async () => (await b.get('app')) === undefined);
   expect([await value(a, 'one'), await codes(a), await value(b, 'one'), await codes(b)]).toEqual([
     'b',

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { CONFIG_MAPS } from '../../src/api/built-in.ts';
 import type { KubeObject } from '../../src/api/object.ts';
+import { MIB } from '../../src/charts/limits.ts';
 import { type Engine, EngineError, type Plan } from '../../src/engines/engine.ts';
 import { helmEngine } from '../../src/engines/helm/engine.ts';
 import { HelmProgram } from '../../src/engines/helm/program.ts';
@@ -11,6 +12,7 @@ import { loadCredentials } from '../../src/kube/credentials.ts';
 import { readObjects } from '../../src/reconciler/objects/manifest.ts';
 import { ownershipOf } from '../../src/reconciler/objects/ownership.ts';
 import { TillerClient } from '../../src/tiller/client.ts';
+import type { Chart } from '../../src/tiller/messages.ts';
 import { soon } from '../lab/tenant.ts';
 import { useLab } from '../lab/test-lab.ts';
 import { chartFiles, configMap, hook, invalid, OBJECTS_CHART, object, pod, valuesFor } from '../lab/tiller/by-hand.ts';
@@ -181,5 +183,31 @@ describe.concurrent.each([
     await expect(engine.content(reach, 1, soon())).rejects.toThrow(EngineError);
     await engine.forget(reach, soon()).catch(() => undefined);
     expect([await mine.statuses(), await mine.value('one')]).toEqual([['deployed'], 'a']);
+  });
+});
+
+describe.concurrent("Tiller's 20 MiB limit on an answer", () => {
+  const filler = (mib: number): string => `# ${'x'.repeat(mib * MIB)}`;
+
+  test('does not hide a history that is larger', async () => {
+    const { release, statuses } = await setUp('tiller');
+    const chart = (broken: boolean): Chart => ({
+      metadata: { name: 'big', version: '1.0.0', annotations: {} },
+      templates: [{ name: 'templates/a', data: Buffer.from(JSON.stringify((broken ? invalid : configMap)('a'))) }],
+      dependencies: [],
+      values: null,
+      files: [{ name: 'filler', data: Buffer.from(filler(11)) }],
+    });
+    await client.call('InstallRelease', { ...release, chart: chart(false), values: { raw: '' } }, soon());
+    const upgrade = client.call('UpdateRelease', { ...release, chart: chart(true), values: { raw: '' } }, soon());
+    await expect(upgrade).rejects.toThrow('bad key');
+    expect(await statuses()).toEqual(['failed', 'deployed']);
+  });
+
+  test('keeps out a revision that could not be read back', async () => {
+    const { install, statuses, value } = await setUp('tiller');
+    const objects = Array.from({ length: 12 }, (_, index) => configMap(`part-${index}`, filler(0.875)));
+    await expect(install(...objects)).rejects.toThrow('more than 4 MiB');
+    expect([await statuses(), await value('part-0')]).toEqual([[], undefined]);
   });
 });

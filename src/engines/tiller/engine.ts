@@ -9,7 +9,7 @@ import type { EncodeChart } from './encoder.ts';
 import { inertChart, isInert, type Purpose } from './inert-revision.ts';
 import { sourceFor } from './plan.ts';
 import { tillerRenderer } from './render.ts';
-import { contentOf, isPending, isStuck, revisionOf } from './revision.ts';
+import { contentOf, deployedIn, isPending, isStuck, revisionOf } from './revision.ts';
 import { Session } from './session.ts';
 
 type History = [Release, ...Release[]];
@@ -97,7 +97,8 @@ export function tillerEngine(client: TillerClient, encodeChart: EncodeChart): Pr
     ...tillerRenderer(session, encodeChart),
 
     async history({ name }, signal) {
-      return (await session.history(name, signal)).map((release) => revisionOf(release, (it) => session.isOver(it)));
+      const releases = await session.history(name, signal);
+      return releases.map((release, index) => revisionOf(release, index === 0, (it) => session.isOver(it)));
     },
 
     async content({ name, namespace }, version, signal) {
@@ -163,10 +164,6 @@ export function tillerEngine(client: TillerClient, encodeChart: EncodeChart): Pr
       if (await locate(release, signal)) await purge(release, signal);
     },
   };
-}
-
-function deployedIn(history: Release[]): Release | undefined {
-  return history.find(({ info }) => info.status.code === 'DEPLOYED');
 }
 
 function asRefusal(error: unknown): EngineError {

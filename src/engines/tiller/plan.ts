@@ -1,21 +1,26 @@
 import type { KubeObject } from '../../api/object.ts';
+import { MIB } from '../../charts/limits.ts';
 import { markLabels } from '../../naming/owner-mark.ts';
 import { HOOK_ANNOTATION, isHook, isTestHook } from '../../reconciler/objects/manifest.ts';
 import { withHelmOwnership } from '../../reconciler/objects/ownership.ts';
-import type { Plan, ReleaseRef, RunOptions, Source } from '../engine.ts';
+import { EngineError, type Plan, type ReleaseRef, type RunOptions, type Source } from '../engine.ts';
 import { frozenChart, INPUTS_KEY } from '../frozen-chart.ts';
 import { BUSY_KEY } from './session.ts';
 
+// A revision holds its objects twice, a bridge holds two revisions' worth, and either must fit in one 20 MiB answer.
+const MAX_PLAN_MIB = 4;
+// Tiller first looks whether a hook is gone 2 s after deleting it, and may delete it before and after its run.
+const HOOK_DELETION_SECONDS = 4;
+
 /** The plan as a chart for Tiller, with what Helm 3 would add by itself: the owner mark, and marks on the objects. */
-export function sourceFor(release: ReleaseRef, plan: Plan, { wait, timeoutSeconds }: RunOptions): Source {
+export function sourceFor(release: ReleaseRef, plan: Plan, options: RunOptions): Source {
   // Nobody has checked test hooks, and `helm test` would create them with Tiller's rights.
   const objects = plan.objects.filter((object) => !isTestHook(object));
-  const waits = objects.filter((object) => isHook(object) && object.kind === 'Job').length + Number(wait);
   const annotations = {
     ...(plan.rendering.metadata['annotations'] as object),
     ...markLabels(plan.owner),
     [INPUTS_KEY]: plan.inputs,
-    [BUSY_KEY]: String(waits * timeoutSeconds),
+    [BUSY_KEY]: String(busySeconds(objects, options)),
   };
   const chart = frozenChart({
     ...plan,
@@ -25,6 +30,9 @@ export function sourceFor(release: ReleaseRef, plan: Plan, { wait, timeoutSecond
       metadata: { ...object.metadata, annotations: annotationsOf(object) },
     })),
   });
+  const bytes = [...chart.values(), ...plan.values].reduce((sum, part) => sum + Buffer.byteLength(part), 0);
+  if (bytes > MAX_PLAN_MIB * MIB)
+    throw new EngineError(`the rendered chart and its values are more than ${MAX_PLAN_MIB} MiB, too much for Tiller`);
   return { chart, values: plan.values };
 
   function annotationsOf(object: KubeObject): Record<string, string> | undefined {
@@ -32,4 +40,14 @@ export function sourceFor(release: ReleaseRef, plan: Plan, { wait, timeoutSecond
     // Helm 3's default. Without it a hook fails on its own last run, and no retry can ever succeed.
     return { [`${HOOK_ANNOTATION}-delete-policy`]: 'before-hook-creation', ...object.metadata.annotations };
   }
+}
+
+/** A hook can run both before and after the objects are applied, and a Job gets the whole timeout each time. */
+function busySeconds(objects: KubeObject[], { wait, timeoutSeconds }: RunOptions): number {
+  const runs = objects.filter(isHook).flatMap(({ kind, metadata }) => {
+    const events = String(metadata.annotations?.[HOOK_ANNOTATION]).toLowerCase();
+    const seconds = HOOK_DELETION_SECONDS + (kind === 'Job' ? timeoutSeconds : 0);
+    return ['pre-', 'post-'].filter((phase) => events.includes(phase)).map(() => seconds);
+  });
+  return runs.reduce((sum, seconds) => sum + seconds, wait ? timeoutSeconds : 0);
 }

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import type { Chart, Hook, Release } from '../../tiller/messages.ts';
 import { type Engine, EngineError, type ReleaseRef } from '../engine.ts';
 import type { EncodeChart, Encoded } from './encoder.ts';
+import { Quarantine } from './quarantine.ts';
 import type { Session } from './session.ts';
 
 // A dry run with a crd-install hook does not ask whether the cluster serves the chart's kinds.
@@ -16,6 +17,8 @@ function crdFiles({ files, dependencies }: Chart): string[] {
 
 /** Renders by dry run. crd-install hooks count as CRDs, which the reconciler applies itself and never deletes. */
 export function tillerRenderer(session: Session, encodeChart: EncodeChart): Pick<Engine, 'render' | 'renderCrds'> {
+  const quarantine = new Quarantine();
+
   async function dryRun(
     release: ReleaseRef,
     encoded: Encoded,
@@ -51,9 +54,11 @@ export function tillerRenderer(session: Session, encodeChart: EncodeChart): Pick
   return {
     async render(release, source, mode, signal) {
       const encoded = await encodeChart(source, signal);
-      const { manifest, hooks, info } = await (mode === 'offline'
-        ? unvalidated(release, encoded, signal)
-        : dryRun(release, encoded, mode === 'upgrade', signal));
+      const { manifest, hooks, info } = await quarantine.run(release, source, () =>
+        mode === 'offline'
+          ? unvalidated(release, encoded, signal)
+          : dryRun(release, encoded, mode === 'upgrade', signal),
+      );
       return {
         metadata: encoded.chart.metadata,
         defaultValues: encoded.defaults,
@@ -67,7 +72,9 @@ export function tillerRenderer(session: Session, encodeChart: EncodeChart): Pick
       const mayHaveHooks = [...source.chart.values(), ...source.values].some((text) => text.includes('crd-install'));
       if (!mayHaveHooks && !source.chart.keys().some((path) => path.includes('crds/'))) return '';
       const encoded = await encodeChart(source, signal);
-      const hooks = mayHaveHooks ? (await unvalidated(release, encoded, signal)).hooks.filter(isCrdHook) : [];
+      const hooks = mayHaveHooks
+        ? (await quarantine.run(release, source, () => unvalidated(release, encoded, signal))).hooks.filter(isCrdHook)
+        : [];
       return [...crdFiles(encoded.chart), ...hooks.map(({ manifest }) => manifest)].join('\n---\n');
     },
   };

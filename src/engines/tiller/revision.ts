@@ -22,21 +22,31 @@ export function begunAt({ info: { lastDeployed } }: Release): number {
   return lastDeployed.seconds * 1000 + Math.floor(lastDeployed.nanos / 1e6);
 }
 
+export function deployedIn(history: Release[]): Release | undefined {
+  return history.find(({ info }) => info.status.code === 'DEPLOYED');
+}
+
 export function isPending({ info }: Release): boolean {
   return STATUSES[info.status.code] === 'pending';
 }
 
-/** Tiller takes no upgrade on top of these, so they cannot be followed by a tombstone. */
-export function isStuck(release: Release): boolean {
-  return (isPending(release) || release.info.status.code === 'DELETING') && !isInert(release, 'tombstone');
+/** Tiller takes no revision on top of such a newest one, so it cannot be followed by a tombstone. */
+export function isStuck(latest: Release): boolean {
+  return !['DEPLOYED', 'FAILED', 'DELETED'].includes(latest.info.status.code) && !isInert(latest, 'tombstone');
 }
 
 /** `isOver` says whether a pending revision has been given up. Tiller cannot record that, so it only reads as failed. */
-export function revisionOf(release: Release, isOver: (release: Release) => boolean): PrivilegedRevision {
+export function revisionOf(
+  release: Release,
+  isLatest: boolean,
+  isOver: (release: Release) => boolean,
+): PrivilegedRevision {
   const { name, version, annotations } = release.chart.metadata;
   const owner = markIn(annotations);
   let status = STATUSES[release.info.status.code];
   if (status === 'pending' && isOver(release)) status = 'failed';
+  // An install marks the failed revision before it as superseded first, and then may not get its own recorded.
+  if (status === 'superseded' && isLatest) status = 'failed';
   if (status === 'failed' && isInert(release, 'tombstone')) status = 'uninstalled';
   return {
     number: release.version,
@@ -44,7 +54,7 @@ export function revisionOf(release: Release, isOver: (release: Release) => boole
     namespace: release.namespace,
     owner,
     inputs: annotations[INPUTS_KEY],
-    stuck: isStuck(release),
+    stuck: isLatest && isStuck(release),
     legacy: owner
       ? undefined
       : { chartName: name, chartVersion: version, values: release.config?.raw ?? '', deployedAt: begunAt(release) },

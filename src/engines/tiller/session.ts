@@ -1,9 +1,9 @@
 import { once } from 'node:events';
-import { type TillerClient, TillerRefusal, TillerUnreachable } from '../../tiller/client.ts';
+import { MessageTooLarge, type TillerClient, TillerRefusal, TillerUnreachable } from '../../tiller/client.ts';
 import type { Method, Release, Requests } from '../../tiller/messages.ts';
 import { EngineError } from '../engine.ts';
 import { EngineUnavailable } from '../privileged.ts';
-import { begunAt } from './revision.ts';
+import { begunAt, deployedIn } from './revision.ts';
 
 /** In a revision's chart annotations: for how many seconds its hooks and waiting can keep Tiller busy. */
 export const BUSY_KEY = 'helm-tenancy.dev/busy-seconds';
@@ -26,16 +26,18 @@ export class Session {
 
   /** Newest first, and back to the deployed revision if there is one. Each carries its chart, so no further. */
   async history(name: string, signal: AbortSignal): Promise<Release[]> {
-    for (let max = 2; ; max *= 4) {
-      const wasChanging = this.#isChanging(name);
-      const releases = await this.#client.history(name, max, withinReadTimeout(signal)).catch((error: unknown) => {
+    const wasChanging = this.#isChanging(name);
+    const releases = await this.#historyAtOnce(name, signal)
+      .catch((error: unknown) =>
+        error instanceof MessageTooLarge ? this.#historyOneByOne(name, signal) : Promise.reject(error),
+      )
+      .catch((error: unknown) => {
         // Nothing that a tenant wrote makes this fail: it is Tiller's storage that is in trouble.
         throw error instanceof TillerRefusal ? new EngineUnavailable(error.message) : translated(error);
       });
-      // The record comes after the pre-install hooks, and until then the name only looks free.
-      if (releases.length === 0 && wasChanging) throw stillWorking(name);
-      if (releases.length < max || releases.some(({ info }) => info.status.code === 'DEPLOYED')) return releases;
-    }
+    // The record comes after the pre-install hooks, and until then the name only looks free.
+    if (releases.length === 0 && wasChanging) throw stillWorking(name);
+    return releases;
   }
 
   /** For a call that changes nothing. */
@@ -80,6 +82,27 @@ export class Session {
     if (from <= began && began <= until) return true;
     const busy = Number(chart.metadata.annotations[BUSY_KEY]);
     return Date.now() > began + ((Number.isFinite(busy) ? busy : UNKNOWN_BUSY_SECONDS) + APPLY_SECONDS) * 1000;
+  }
+
+  async #historyAtOnce(name: string, signal: AbortSignal): Promise<Release[]> {
+    for (let max = 2; ; max *= 4) {
+      const releases = await this.#client.history(name, max, withinReadTimeout(signal));
+      if (releases.length < max || deployedIn(releases)) return releases;
+    }
+  }
+
+  async #historyOneByOne(name: string, signal: AbortSignal): Promise<Release[]> {
+    const releases = await this.#client.history(name, 1, withinReadTimeout(signal));
+    for (let version = (releases[0]?.version ?? 0) - 1; version > 0 && !deployedIn(releases); version--) {
+      try {
+        releases.push(...(await this.#client.call('GetReleaseContent', { name, version }, withinReadTimeout(signal))));
+      } catch (error) {
+        // Pruning spares the deployed revision, so it can lie beyond a gap.
+        if (!(error instanceof TillerRefusal && error.message === `release: "${name}.v${version}" not found`))
+          throw error;
+      }
+    }
+    return releases;
   }
 
   #isChanging(name: string): boolean {
