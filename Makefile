@@ -5,7 +5,7 @@ SHELL := /usr/bin/env bash
 REPLICAS ?= 2
 ENGINE ?= helm
 
-.PHONY: bench test demo up down lint format generate build tools
+.PHONY: bench faults test demo up down lint format generate build tools
 
 test: lint build
 	vitest run
@@ -21,6 +21,9 @@ down: node_modules/.installed
 
 bench: build
 	@node test/bench/main.ts $(ONLY)
+
+faults: build
+	@node test/faults/main.ts
 
 lint: node_modules/.installed
 	oxlint --type-aware src test scripts

@@ -1,5 +1,6 @@
 import { RELEASE_CLAIMS, type ReleaseClaim } from '../../src/api/release-claim.ts';
 import { RESERVATION_TTL_MS } from '../../src/claims/claim.ts';
+import { ignoring } from '../../src/kube/errors.ts';
 import { CLUSTER_WIDE, claimNameOf, LOCAL_CLUSTER } from '../../src/naming/key.ts';
 import type { Cluster } from './cluster.ts';
 import { soon } from './tenant.ts';
@@ -29,4 +30,11 @@ export async function lapse(cluster: Cluster, releaseName: string, scope = CLUST
   const name = claimNameOf({ cluster: LOCAL_CLUSTER, scope, releaseName });
   const value = new Date(Date.now() - RESERVATION_TTL_MS - 5000).toISOString();
   await cluster.admin.patch(RELEASE_CLAIMS, { name }, [{ op: 'add', path: '/spec/reservedAt', value }], soon());
+}
+
+/** Backdates every reservation. That is safe only while no write is in flight. */
+export async function lapseAll(cluster: Cluster): Promise<void> {
+  for (const { spec } of await cluster.admin.list<ReleaseClaim>(RELEASE_CLAIMS, {}, soon())) {
+    if (spec.reservedAt !== undefined) await lapse(cluster, spec.releaseName, spec.scope).catch(ignoring(404));
+  }
 }

@@ -11,6 +11,19 @@ function procFile(pid: number | string, name: string): string {
   }
 }
 
+const [PARENT, SESSION] = [1, 3];
+const statField = (pid: string, field: number) => procFile(pid, 'stat').split(') ').at(-1)?.split(' ')[field];
+const allPids = (): string[] => readdirSync('/proc').filter((entry) => /^\d+$/.test(entry));
+
+/** False if it had ended by itself. */
+function kill(pid: string): boolean {
+  try {
+    return process.kill(Number(pid), 'SIGKILL');
+  } catch {
+    return false;
+  }
+}
+
 /** A lab's processes, each with NAME.pid and NAME.log in its folder. They outlive whoever starts them. */
 export class Processes {
   readonly #directory: string;
@@ -74,18 +87,20 @@ export class Processes {
     rmSync(join(this.#directory, `${name}.pid`), { force: true });
   }
 
+  /** Kills what it has started and leaves it running. Returns how many there were. */
+  killChildren(name: string): number {
+    const pid = this.pid(name);
+    return allPids().filter((child) => pid !== undefined && statField(child, PARENT) === String(pid) && kill(child))
+      .length;
+  }
+
   /** The Helm runs of a reconciler that was killed alone: same session, and working in this lab's folder. */
   #killOrphans(name: string): void {
     const file = join(this.#directory, `${name}.pid`);
     if (!existsSync(file)) return;
     const session = readFileSync(file, 'utf8').trim();
-    for (const pid of readdirSync('/proc').filter((entry) => /^\d+$/.test(entry))) {
-      const ours = procFile(pid, 'stat').split(') ').at(-1)?.split(' ')[3] === session;
-      try {
-        if (ours && procFile(pid, 'environ').includes(`${this.#directory}/`)) process.kill(Number(pid), 'SIGKILL');
-      } catch {
-        // It ended by itself.
-      }
+    for (const pid of allPids()) {
+      if (statField(pid, SESSION) === session && procFile(pid, 'environ').includes(`${this.#directory}/`)) kill(pid);
     }
   }
 }

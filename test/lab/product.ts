@@ -11,6 +11,8 @@ export interface ProductOptions {
   manifests?: string;
   replicas?: number;
   helmBin?: string;
+  /** The entry point of another build. */
+  program?: string;
   /** Added to the manifests' own arguments. */
   webhookArgs?: string[];
   reconcilerArgs?: string[];
@@ -127,7 +129,12 @@ export class Product {
   async #start(name: string, args: string[], waitForReady = true): Promise<void> {
     const { processes } = this.#cluster;
     const port = await this.#cluster.port(`${name}-health`);
-    processes.start(name, process.execPath, [PROGRAM, ...args, '--health-host=127.0.0.1', `--health-port=${port}`]);
+    processes.start(name, process.execPath, [
+      this.options.program ?? PROGRAM,
+      ...args,
+      '--health-host=127.0.0.1',
+      `--health-port=${port}`,
+    ]);
     if (waitForReady) await processes.ready(name, async () => (await fetch(`http://127.0.0.1:${port}/readyz`)).ok);
   }
 

@@ -23,29 +23,33 @@ export function reviewOf(object: any, oldObject?: object) {
   };
 }
 
+type Tls = { ca?: string; cert?: string; key?: string };
+
 /** Posts straight to a replica, trusting only the CA in our Secret unless `tls` says otherwise. */
-export async function postReview(
-  cluster: Cluster,
-  path: string,
-  body: string | object,
-  tls: { ca?: string; cert?: string; key?: string } = {},
-): Promise<{ status: number; response: any }> {
+export async function reviewPoster(cluster: Cluster, tls: Tls = {}) {
   const secret = await cluster.admin.get<Secret>(
     SECRETS,
     { namespace: 'helm-tenancy', name: 'helm-tenancy-tls' },
     soon(),
   );
   const agent = new Agent({ allowH2: false, connect: { ca: secret && secretText(secret, 'ca.crt'), ...tls } });
-  try {
-    const answer = await agent.request({
-      origin: `https://127.0.0.1:${await cluster.port('webhook-0')}`,
-      method: 'POST',
-      path,
-      headers: { 'content-type': 'application/json', host: 'helm-tenancy.helm-tenancy.svc' },
-      body: typeof body === 'string' ? body : JSON.stringify(body),
-    });
-    return { status: answer.statusCode, response: ((await answer.body.json()) as any).response };
-  } finally {
-    await agent.destroy();
-  }
+  const origin = `https://127.0.0.1:${await cluster.port('webhook-0')}`;
+  return {
+    async post(path: string, body: string | object): Promise<{ status: number; response: any }> {
+      const answer = await agent.request({
+        origin,
+        method: 'POST',
+        path,
+        headers: { 'content-type': 'application/json', host: 'helm-tenancy.helm-tenancy.svc' },
+        body: typeof body === 'string' ? body : JSON.stringify(body),
+      });
+      return { status: answer.statusCode, response: ((await answer.body.json()) as any).response };
+    },
+    [Symbol.asyncDispose]: () => agent.destroy(),
+  };
+}
+
+export async function postReview(cluster: Cluster, path: string, body: string | object, tls: Tls = {}) {
+  await using poster = await reviewPoster(cluster, tls);
+  return await poster.post(path, body);
 }

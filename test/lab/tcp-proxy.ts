@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { connect, createServer, type Socket } from 'node:net';
+import { Transform } from 'node:stream';
 import { freePort } from './ports.ts';
 
 /** Sits between the product and the API server, to count connections and to break them. */
@@ -8,6 +9,8 @@ export class TcpProxy {
   connections = 0;
   /** While set, new connections are reset. */
   refusing = false;
+  /** Holds back what the product sends, by this long. */
+  delayMs = 0;
   readonly #pairs = new Set<[Socket, Socket]>();
   readonly #server = createServer({ noDelay: true });
 
@@ -24,7 +27,11 @@ export class TcpProxy {
           for (const end of pair) end.destroy();
         });
       }
-      client.pipe(pair[1]).pipe(client);
+      const delay = new Transform({
+        transform: (chunk, _, done) =>
+          void (this.delayMs > 0 ? setTimeout(done, this.delayMs, null, chunk) : done(null, chunk)),
+      });
+      client.pipe(delay).pipe(pair[1]).pipe(client);
     });
     this.port = await freePort();
     await once(this.#server.listen(this.port, '127.0.0.1'), 'listening');

@@ -1,0 +1,51 @@
+import { expect, test } from 'vitest';
+import { leftovers, safetyViolations, unsettled } from './checker.ts';
+import { BY_HAND, type Change } from './history.ts';
+
+const change = (kind: Change['kind'], id: string, more: Partial<Change> = {}): Change => ({
+  revision: 0,
+  kind,
+  id,
+  deleted: false,
+  release: 'red',
+  ...more,
+});
+const gone = (it: Change): Change => ({ ...it, deleted: true });
+const [mine, sibling, theirs] = [change('object', 'a/db'), change('object', 'a/api'), change('object', 'b/db')];
+const terminating = { ...mine, terminating: true };
+const record = change('record', 'a/red.v1', { owner: 'a/db', status: 'deployed' });
+const workload = change('workload', 'a/red', { owner: 'a/db' });
+const installed = [mine, record, workload];
+
+test('a name that passes from one object to the next is no violation', () => {
+  const history = [...installed, terminating, gone(workload), gone(record), gone(mine), theirs, gone(theirs)];
+  expect([...safetyViolations(history, 0), ...unsettled(history), ...leftovers(history)]).toEqual([]);
+});
+
+test.each<[string, Change[], string]>([
+  ['two objects with one name', [mine, theirs], 'a/db and b/db both have red'],
+  ['a name taken from an object that is still terminating', [terminating, theirs], 'both have'],
+  ['a write after its object has gone', [...installed, gone(mine), workload], 'no such object'],
+  [
+    "an upgrade of a predecessor's release",
+    [...installed, gone(mine), sibling, { ...workload, owner: 'a/api' }],
+    'over',
+  ],
+  ["an uninstall of a predecessor's release", [...installed, gone(mine), sibling, gone(workload)], 'no such object'],
+  ["a write in another's namespace", [mine, { ...workload, id: 'b/red' }], 'another namespace'],
+  ['an uninstall that nobody asked for', [...installed, gone(workload)], 'though its object was not'],
+])('%s is caught', (_, history, detail) => {
+  expect(safetyViolations(history, 0)).toMatchObject([{ detail: expect.stringContaining(detail) }]);
+});
+
+test('a release installed by hand may stay, and may not change', () => {
+  const byHand = { ...workload, owner: BY_HAND };
+  expect([...safetyViolations([byHand], 1), ...leftovers([byHand])]).toEqual([]);
+  expect(safetyViolations([byHand, mine, gone(byHand)], 1)).toMatchObject([{ rule: 'foreign-change' }]);
+});
+
+test('whatever has not cleared is reported', () => {
+  const history = [terminating, change('claim', '/red'), { ...record, status: 'pending-upgrade' }];
+  expect(unsettled(history).map(({ rule }) => rule)).toEqual(['left-pending', 'left-finalizer']);
+  expect(leftovers(history).map(({ rule }) => rule)).toEqual(['left-finalizer', 'left-release', 'left-claim']);
+});

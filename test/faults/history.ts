@@ -1,0 +1,112 @@
+import { EventEmitter } from 'node:events';
+import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
+import { request } from 'undici';
+import { until } from '../lab/wait.ts';
+
+/** The history is read as JSON, which is not how the API server stores built-in kinds by default. */
+export const HISTORY_FLAGS = ['--storage-media-type=application/json'];
+
+/** One write, as etcd committed it. A delete carries what was deleted. */
+export interface Change {
+  revision: number;
+  /** A `record` is one of Helm's Secrets. A `workload` is the ConfigMap that a release makes. */
+  kind: 'object' | 'claim' | 'record' | 'workload';
+  /** namespace/name. */
+  id: string;
+  deleted: boolean;
+  release: string;
+  /** namespace/name of the object that a record or workload was written for, or `by-hand`. */
+  owner?: string;
+  /** Of a record. */
+  status?: string;
+  /** Of an object. */
+  terminating?: boolean;
+}
+
+export const BY_HAND = 'by-hand';
+
+/** It reads stored objects without the product's code, so that a mistake there cannot hide itself. */
+function factsOf({ kind, metadata, spec, data }: any): Omit<Change, 'revision' | 'id' | 'deleted'> | undefined {
+  const { namespace, name, labels = {} } = metadata;
+  if (kind === 'HelmRelease') {
+    const terminating = metadata.deletionTimestamp !== undefined;
+    return { kind: 'object', release: spec.releaseName ?? `${namespace}-${name}`, terminating };
+  }
+  if (kind === 'ReleaseClaim') return { kind: 'claim', release: spec.releaseName };
+  if (kind === 'Secret' && labels.owner === 'helm') {
+    const marked = labels['helm-tenancy.dev/owner-name'];
+    const owner = marked ? `${labels['helm-tenancy.dev/owner-namespace']}/${marked}` : BY_HAND;
+    return { kind: 'record', release: labels.name, owner, status: labels.status };
+  }
+  // Tenants put their object's name in their values, so a workload says whose values it was made from.
+  if (kind === 'ConfigMap' && data?.greeting)
+    return { kind: 'workload', release: name, owner: data.greeting.split(' ')[0] };
+  return undefined;
+}
+
+const base64 = (text: string): string => Buffer.from(text).toString('base64');
+
+/** Watches etcd itself, which gives every write in one order and stays up while the API server restarts. */
+export class History extends EventEmitter<{ change: [Change] }> {
+  readonly changes: Change[] = [];
+  readonly #etcd: string;
+  readonly #stop = new AbortController();
+  #revision = 0;
+  #failure: unknown;
+
+  constructor(etcdPort: number) {
+    super();
+    this.#etcd = `http://127.0.0.1:${etcdPort}`;
+  }
+
+  async start(): Promise<void> {
+    const watch = { key: base64('/registry/'), range_end: base64('/registry0'), prev_kv: true };
+    const { body } = await this.#post('watch', { create_request: watch });
+    this.#record(body).catch((error: unknown) => {
+      this.#failure = error;
+    });
+    await this.caughtUp();
+  }
+
+  /** Resolves to every change up to now, and rejects if any may be missing. */
+  async caughtUp(): Promise<Change[]> {
+    await until('the history', async () => {
+      if (this.#failure !== undefined) return true;
+      const put = await this.#post('kv/put', { key: base64('/registry/fault-run-marker'), value: base64('-') });
+      const revision = Number(((await put.body.json()) as any).header.revision);
+      return until('the marker', () => this.#revision >= revision, 2000);
+    });
+    if (this.#failure !== undefined) throw new Error('the history has a gap', { cause: this.#failure });
+    return this.changes;
+  }
+
+  stop(): void {
+    this.#stop.abort();
+  }
+
+  #post(path: string, body: object) {
+    const options = { method: 'POST', body: JSON.stringify(body), signal: this.#stop.signal, bodyTimeout: 0 };
+    return request(`${this.#etcd}/v3/${path}`, options);
+  }
+
+  async #record(stream: Readable): Promise<void> {
+    for await (const line of createInterface(stream)) {
+      const { result } = JSON.parse(line);
+      if (result === undefined || result.canceled) break;
+      for (const { type, kv, prev_kv } of result.events ?? []) {
+        const deleted = type === 'DELETE';
+        const stored = Buffer.from((deleted ? prev_kv : kv).value, 'base64').toString();
+        const object = stored.startsWith('{') ? JSON.parse(stored) : undefined;
+        const facts = object && factsOf(object);
+        this.#revision = Number(kv.mod_revision);
+        if (facts === undefined) continue;
+        const id = `${object.metadata.namespace ?? ''}/${object.metadata.name}`;
+        const change = { revision: this.#revision, id, deleted, ...facts };
+        this.changes.push(change);
+        this.emit('change', change);
+      }
+    }
+    throw new Error('etcd ended the watch');
+  }
+}

@@ -1,0 +1,136 @@
+import { writeFileSync } from 'node:fs';
+import { setTimeout } from 'node:timers/promises';
+import { lapseAll } from '../lab/claims.ts';
+import { Dice } from '../lab/dice.ts';
+import { condition, type Tenant } from '../lab/tenant.ts';
+import { TestLab } from '../lab/test-lab.ts';
+import { Actor, HAND_INSTALLED, NAMESPACES, OBJECT_NAMES, type Outcome } from './actor.ts';
+import { brokenProgram, type Variant } from './broken.ts';
+import { leftovers, safetyViolations, unsettled, type Violation } from './checker.ts';
+import { FAULTS, type Fault, type Scene } from './faults.ts';
+import { BY_HAND, type Change, HISTORY_FLAGS, History } from './history.ts';
+
+export interface Plan {
+  seed: string;
+  /** The run goes on until it has at least this many of each. Every kind of fault comes once before any repeats. */
+  operations: number;
+  faults: number;
+  broken?: Variant[];
+  /** How long things get to clear at the end. */
+  patienceMs: number;
+  /** Waits for the last reservations to lapse, in place of backdating them. */
+  realTime?: boolean;
+  onRound?(report: Report): void;
+}
+
+export interface Report {
+  operations: Partial<Record<Outcome, number>>;
+  faults: Partial<Record<Fault, number>>;
+  /** The reconciler's audit records, by action and outcome. */
+  actions: Record<string, number>;
+  /** How often a name went to another object than had it last. */
+  changesOfOwner: number;
+  violations: Violation[];
+}
+
+export const total = (counts: Record<string, number>): number => Object.values(counts).reduce((a, b) => a + b, 0);
+
+function tally<K extends string>(counts: Partial<Record<K, number>>, key: K): void {
+  counts[key] = (counts[key] ?? 0) + 1;
+}
+
+export async function faultRun(plan: Plan): Promise<Report> {
+  const lab = new TestLab({ bare: true, proxied: true, replicas: 2, apiServerFlags: HISTORY_FLAGS });
+  let history: History | undefined;
+  try {
+    await lab.start();
+    history = new History(await lab.cluster.port('etcd'));
+    await history.start();
+    if (plan.broken) lab.product.options.program = brokenProgram(lab.cluster.directory, plan.broken);
+    await lab.product.install();
+    await lab.applyPolicy();
+    await lab.product.start();
+    return await play(plan, { lab, history, dice: new Dice(plan.seed) });
+  } finally {
+    writeFileSync(lab.cluster.path('history.jsonl'), history?.changes.map((it) => JSON.stringify(it)).join('\n') ?? '');
+    history?.stop();
+    await lab.stop();
+  }
+}
+
+async function play(plan: Plan, scene: Scene): Promise<Report> {
+  const { lab, history, dice } = scene;
+  const report: Report = { operations: {}, faults: {}, actions: {}, changesOfOwner: 0, violations: [] };
+  const tenants = await Promise.all(NAMESPACES.map((namespace) => lab.tenant(namespace)));
+  const byHand = ['install', HAND_INSTALLED, `${lab.charts.url}/hello-1.0.0.tgz`, `--set=greeting=${BY_HAND}`];
+  await Promise.all(tenants.map((tenant) => tenant.helm(...byHand)));
+  const setUp = (await history.caughtUp()).length;
+  const actors = tenants.flatMap((tenant) =>
+    OBJECT_NAMES.map((name) => new Actor(tenant, name, plan.seed, (outcome) => tally(report.operations, outcome))),
+  );
+
+  let deck: Fault[] = [];
+  while (total(report.operations) < plan.operations || total(report.faults) < plan.faults) {
+    if (deck.length === 0 && plan.faults > 0) deck = dice.shuffled(Object.keys(FAULTS) as Fault[]);
+    // Everyone wants one name at the same moment, as the round begins.
+    const prize = dice.pick(['red', 'green', 'blue', 'team-a-api']);
+    await round(actors, prize, async () => {
+      await setTimeout(1000 + dice.below(2000));
+      const fault = deck[0];
+      if (fault === undefined || !(await FAULTS[fault](scene))) return;
+      tally(report.faults, fault);
+      deck.shift();
+    });
+    // Every request has had its answer, so this is two quiet minutes passing.
+    await lapseAll(lab.cluster);
+    plan.onRound?.(report);
+  }
+
+  const eventually = async (check: () => Promise<Violation[]>): Promise<void> => {
+    const deadline = performance.now() + plan.patienceMs;
+    while ((await check()).length > 0 && performance.now() < deadline) await setTimeout(300);
+    report.violations.push(...(await check()));
+  };
+  await eventually(async () => [...unsettled(await history.caughtUp()), ...(await notAtRest(tenants))]);
+  await Promise.all(actors.map((actor) => actor.delete()));
+  if (!plan.realTime) await lapseAll(lab.cluster);
+  await eventually(async () => leftovers(await history.caughtUp()));
+
+  report.violations.unshift(...safetyViolations(await history.caughtUp(), setUp));
+  report.changesOfOwner = changesOfOwner(history.changes);
+  for (const { audit, action, outcome } of lab.auditRecords()) {
+    if (audit === 'release') tally(report.actions, `${action} ${outcome}`);
+  }
+  return report;
+}
+
+async function round(actors: Actor[], prize: string, meanwhile: () => Promise<void>): Promise<void> {
+  const over = new AbortController();
+  const acting = actors.map(async (actor) => {
+    await actor.contest(prize);
+    while (!over.signal.aborted) await actor.step();
+  });
+  await Promise.all([meanwhile().finally(() => over.abort()), ...acting]);
+}
+
+/** The objects whose latest spec has not been deployed, or refused because its release was installed by hand. */
+async function notAtRest(tenants: Tenant[]): Promise<Violation[]> {
+  const objects = await Promise.all(tenants.flatMap((tenant) => OBJECT_NAMES.map((name) => tenant.get(name))));
+  return objects.flatMap((object): Violation[] => {
+    if (object === undefined) return [];
+    const { namespace, name, generation, resourceVersion } = object.metadata;
+    const ready = condition(object);
+    const expected = object.spec?.releaseName === HAND_INSTALLED ? 'ReleaseNotOwned' : 'Deployed';
+    if (ready?.reason === expected && ready.observedGeneration === generation) return [];
+    const detail = `object ${namespace}/${name} is ${ready?.reason}: ${ready?.message}`;
+    return [{ rule: 'left-pending', revision: Number(resourceVersion), detail }];
+  });
+}
+
+function changesOfOwner(changes: Change[]): number {
+  const byRelease = Map.groupBy(
+    changes.filter(({ kind }) => kind === 'object'),
+    ({ release }) => release,
+  );
+  return [...byRelease.values()].flatMap((uses) => uses.slice(1).filter(({ id }, at) => id !== uses[at]?.id)).length;
+}

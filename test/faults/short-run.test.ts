@@ -1,0 +1,21 @@
+import { expect, test } from 'vitest';
+import { BROKEN, type Variant } from './broken.ts';
+import { FAULTS } from './faults.ts';
+import { faultRun } from './run.ts';
+
+const seed = process.env['SEED'] ?? '1';
+
+test.concurrent('one owner through one fault of each kind', { timeout: 400_000 }, async () => {
+  const faults = Object.keys(FAULTS).length;
+  const report = await faultRun({ seed, operations: 300, faults, patienceMs: 90_000 });
+  expect(report.violations).toEqual([]);
+  expect(Object.keys(report.faults)).toHaveLength(faults);
+  expect(report.changesOfOwner).toBeGreaterThan(0);
+  expect(report.actions['install succeeded']).toBeGreaterThan(0);
+});
+
+test.concurrent('the checker catches a program that breaks the protocol', async () => {
+  const broken: Variant[] = ['no-reservation', 'no-owner-mark', 'no-sweep'];
+  const { violations } = await faultRun({ seed, operations: 200, faults: 0, broken, patienceMs: 4000 });
+  expect(violations.map(({ rule }) => rule)).toEqual(expect.arrayContaining(broken.map((it) => BROKEN[it].shows)));
+});

@@ -1,0 +1,108 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
+import * as fc from 'fast-check';
+import { createSync, WriteEntry } from 'tar';
+import { expect, test } from 'vitest';
+import { stringify } from 'yaml';
+import { packChart, unpackChart } from '../../src/charts/archive.ts';
+import { parseIndex } from '../../src/charts/index-parser.ts';
+import { parsePath } from '../../src/policy/path-expression.ts';
+import { parseType } from '../../src/policy/type-expression.ts';
+import { chartArchive } from '../lab/chart-repository.ts';
+import { damagedBytes, damagedJson, fuzzing } from './damage.ts';
+
+function textOf(...pieces: string[]): fc.Arbitrary<string> {
+  const piece = fc.oneof(
+    { weight: 6, arbitrary: fc.constantFrom(...pieces) },
+    fc.string({ unit: 'binary', maxLength: 3 }),
+  );
+  return fc.array(piece, { maxLength: 8 }).map((parts) => parts.join(''));
+}
+
+test.each([
+  {
+    what: 'type',
+    texts: textOf('apps/', 'v1/', 'v2beta1/', 'Pod', '/', '.', '-', 'x', ' '),
+    rewrite(text: string) {
+      const { group, version, kind } = parseType(text);
+      return [group, version, kind].filter(Boolean).join('/');
+    },
+  },
+  {
+    what: 'path',
+    texts: textOf('spec', '.', '.*', '.a', '[0]', '$', ' '),
+    rewrite: (text: string) => parsePath(text).join('.'),
+  },
+])('a $what is read whole, or refused in one line with a position inside it', ({ texts, rewrite }) => {
+  fc.assert(
+    fc.property(texts, (text) => {
+      let rewritten: string;
+      try {
+        rewritten = rewrite(text);
+      } catch (error: any) {
+        expect(error).toMatchObject({ name: 'ExpressionError', message: expect.not.stringContaining('\n') });
+        expect(Number(/" at character (\d+): \w/.exec(error.message)?.[1])).toBeLessThanOrEqual(text.length + 1);
+        return;
+      }
+      expect(rewritten).toBe(text);
+    }),
+    fuzzing(5000),
+  );
+});
+
+test('a chart archive gives files that stay inside it and pack again, or ChartInvalid', async () => {
+  const archive = await chartArchive('c', '1.0.0', {
+    [`templates/${'long'.repeat(40)}.yaml`]: 'kind: x',
+    'charts/sub.tgz': await chartArchive('sub', '1.0.0', {}),
+  });
+  const tokens = ['../', '\0', '77777777777', 'x', 'L', '30 path=c/../x\n', '/'];
+  const named = fc
+    .array(textOf('c/', 'c\\', '../', './', '/', 'charts/', 'a', '.tgz', '\0'), { maxLength: 3 })
+    .map((paths) => {
+      const entries = ['c/Chart.yaml', ...paths.map((path) => `c/${path}x`)].map(
+        (path) => new WriteEntry({ path }, 'x'),
+      );
+      return gzipSync(Buffer.concat([...createSync({ preservePaths: true }, entries)]));
+    });
+  const archives = fc.oneof(
+    damagedBytes(archive, tokens),
+    damagedBytes(gunzipSync(archive), tokens).map((tar) => gzipSync(tar)),
+    named,
+  );
+  await fc.assert(
+    fc.asyncProperty(archives, async (bytes) => {
+      const files = await unpackChart(bytes).catch((error: unknown) => {
+        expect(error).toMatchObject({
+          reason: 'ChartInvalid',
+          message: expect.stringMatching(/^the chart archive [^\n]+\.$/),
+        });
+      });
+      if (!files) return;
+      for (const path of files.keys()) expect(path).not.toMatch(/^\/|(^|\/)\.\.(\/|$)|\\/);
+      expect(await unpackChart(await packChart(files))).toEqual(files);
+    }),
+    fuzzing(1500),
+  );
+});
+
+test('an index gives entries of text, or a problem that does not quote it', () => {
+  const entry = { version: '1.0.0', urls: ['private-1.0.0.tgz'], digest: 'sha256:ab' };
+  const index = { apiVersion: 'v1', entries: { private: [entry, entry], other: [{ ...entry, version: '2' }] } };
+  const tokens = ['&a ', '*a1', '<<: ', '!!binary ', '? ', '\t', '[', '{', '"', '\n---\n', '__proto__', '\uFEFF'];
+  const indexes = fc.oneof(
+    damagedBytes(Buffer.from(stringify(index)), tokens),
+    damagedJson(index).map((it) => Buffer.from(JSON.stringify(it))),
+  );
+  fc.assert(
+    fc.property(indexes, (bytes) => {
+      const parsed = parseIndex(bytes);
+      if ('problem' in parsed) {
+        expect(parsed.problem).toMatch(/^it (is not valid YAML( at line \d+)?|has no "entries")$/);
+        return;
+      }
+      for (const { version, url, digest = '' } of [...parsed.charts.values()].flat()) {
+        expect([typeof version, typeof url, typeof digest]).toEqual(['string', 'string', 'string']);
+      }
+    }),
+    fuzzing(5000),
+  );
+});
