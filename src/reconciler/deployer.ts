@@ -15,7 +15,13 @@ interface RoleBinding extends KubeObject {
 }
 
 /** Gives the namespace its deployer, bound to the policy's role. A binding of that name that we did not make is kept. */
-export async function ensureDeployer({ kube, deployer, namespace, policy, signal }: Pass): Promise<void> {
+export async function ensureDeployer({
+  kube,
+  deployer,
+  namespace,
+  policy,
+  signal,
+}: Pick<Pass, 'kube' | 'deployer' | 'namespace' | 'policy' | 'signal'>): Promise<void> {
   const role = policy.deployerRole;
   const metadata = { namespace, name: DEPLOYER, labels: { [MANAGED_BY]: 'helm-tenancy' } };
   const existing = await kube.get<RoleBinding>(ROLE_BINDINGS, metadata, signal);

@@ -12,20 +12,16 @@ import type { HelmProgram } from '../engines/helm/program.ts';
 import { helmVersionPicker } from '../engines/helm/versions.ts';
 import { helmYamlReader } from '../engines/helm/yaml-reader.ts';
 import { Discovery } from '../kube/discovery.ts';
-import { ignoring } from '../kube/errors.ts';
 import { eventRecorder } from '../kube/events.ts';
 import { Lease } from '../kube/lease.ts';
-import { isOurKind } from '../naming/governed-kind.ts';
-import { parseHolder } from '../naming/holder.ts';
-import { markOf } from '../naming/owner-mark.ts';
 import { PolicySource } from '../policy/source.ts';
 import { ClaimKeeper } from './claim-keeper.ts';
 import { conflictReporter } from './conflicts.ts';
 import { registerGauges } from './gauges.ts';
 import { Governor } from './governance/governor.ts';
 import { ReleaseController } from './release-controller.ts';
-import { hasBestTitle } from './state.ts';
 import { Subscriptions } from './subscriptions.ts';
+import { titleCheck } from './title.ts';
 
 export interface ReconcilerOptions {
   engine: Engine | undefined;
@@ -75,14 +71,7 @@ function assemble(runtime: Runtime, options: ReconcilerOptions, term: () => Abor
     ledger: { store: kubeClaimStore(kube), checkHolder: new Holders(kube, policy).check },
     reportConflict: conflictReporter(recordEvent, () => policy.current.names.revealHolders),
     onHolderChange: ({ releaseName }) => controller.wake(releaseName),
-    async ownsRelease(holderId, { releaseName }, signal) {
-      const { group, kind, ...metadata } = parseHolder(holderId);
-      if (engine === undefined || !isOurKind({ group, kind })) return false;
-      const history = await engine
-        .history({ name: releaseName, namespace: metadata.namespace }, signal)
-        .catch(ignoring(400, 403));
-      return hasBestTitle(history ?? [], markOf({ apiVersion: '', kind, metadata }));
-    },
+    ownsRelease: titleCheck({ kube, engine, policy: () => policy.current.releases }),
   });
   const governor = new Governor({ kube, log, namespace, policy, keeper, term });
   const controller = new ReleaseController({

@@ -4,8 +4,17 @@ import { isRecord, type KubeObject } from '../api/object.ts';
 
 export const REVIEW_TYPE = { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview' } as const;
 
+const isTextOrAbsent = (value: unknown): boolean => value === undefined || typeof value === 'string';
+
 // Checked in place and never copied: objects are large, and a copy would drop the fields we do not name.
-const object = z.custom<KubeObject>((value) => isRecord(value) && isRecord(value['metadata']), 'expected an object');
+const object = z.custom<KubeObject>(
+  (value) =>
+    isRecord(value) &&
+    isRecord(value['metadata']) &&
+    isTextOrAbsent(value['metadata']['name']) &&
+    isTextOrAbsent(value['metadata']['namespace']),
+  'expected an object whose metadata has its name and namespace as text',
+);
 
 const request = z.object({
   uid: z.string().min(1).max(128),
@@ -47,6 +56,7 @@ export function parseReview(body: unknown): ParsedReview {
   const { operation, object, oldObject, uid } = parsed.data.request;
   if ((operation === 'CREATE' || operation === 'UPDATE') && !object) return { problem: 'it has no object', uid };
   if (operation === 'UPDATE' && !oldObject) return { problem: 'it is an UPDATE with no oldObject', uid };
+  if (oldObject && !oldObject.metadata.name) return { problem: 'its oldObject has no name', uid };
   return parsed.data;
 }
 

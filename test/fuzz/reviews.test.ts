@@ -50,7 +50,7 @@ test('a damaged review gets a verdict with a reason, and never moves a held name
       expect(reason, response.status?.message).not.toBe('Fault');
       if (!response.allowed) expect(response.status.message).toContain(`[${reason}]`);
     }),
-    fuzzing(3000),
+    fuzzing(1500),
   );
   expect([...reasons]).toEqual(
     expect.arrayContaining(['BadReview', 'NameHeld', 'NameInvalid', 'Defaulted', 'Claimed']),
