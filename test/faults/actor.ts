@@ -3,12 +3,13 @@ import { HELM_RELEASES } from '../../src/api/helm-release.ts';
 import { KubeError } from '../../src/kube/errors.ts';
 import { Dice } from '../lab/dice.ts';
 import { soon, type Tenant } from '../lab/tenant.ts';
+import type { Change, History } from './history.ts';
 
 export const NAMESPACES = ['team', 'team-a', 'team-b'];
 /** `team`/`a-api` and `team-a`/`api` have the same default name. */
 export const OBJECT_NAMES = ['api', 'a-api', 'db'];
 export const HAND_INSTALLED = 'legacy';
-const RELEASE_NAMES = ['red', 'red', 'green', 'green', 'blue', 'team-a-api', HAND_INSTALLED, undefined];
+const RELEASE_NAMES = ['red', 'green', 'blue', 'team-a-api'];
 
 export type Outcome = 'accepted' | 'name refused' | 'conflict' | 'fault';
 
@@ -21,67 +22,82 @@ function outcomeOf(error: unknown): Outcome {
   throw error;
 }
 
+export interface Stage {
+  seed: string;
+  history: History;
+  count(outcome: Outcome): void;
+}
+
 /** A tenant who keeps creating, editing, deleting and recreating one object. */
 export class Actor {
   readonly #tenant: Tenant;
   readonly #name: string;
+  readonly #id: string;
+  readonly #stage: Stage;
   readonly #dice: Dice;
-  readonly #count: (outcome: Outcome) => void;
-  #exists = false;
-  #releaseName: string | undefined;
   #edits = 0;
+  #patienceMs = 0;
 
-  constructor(tenant: Tenant, name: string, seed: string, count: (outcome: Outcome) => void) {
+  constructor(tenant: Tenant, name: string, stage: Stage) {
     this.#tenant = tenant;
     this.#name = name;
-    this.#dice = new Dice(`${seed}/${tenant.namespace}/${name}`);
-    this.#count = count;
+    this.#id = `${tenant.namespace}/${name}`;
+    this.#stage = stage;
+    this.#dice = new Dice(`${stage.seed}/${this.#id}`);
   }
 
-  /** Creates this name, as a rival of everyone else who is told to. */
-  async contest(releaseName: string): Promise<void> {
-    this.#releaseName = releaseName;
-    await this.#create();
-  }
-
-  async step(): Promise<void> {
+  async step(over: AbortSignal): Promise<void> {
     const dice = this.#dice;
-    await setTimeout(dice.below(this.#exists ? 1500 : 600));
-    if (!this.#exists) {
-      // Otherwise it is the name it had, or was last refused.
-      if (dice.below(3) > 0) this.#releaseName = dice.pick(RELEASE_NAMES);
-      return this.#create();
+    const { history } = this.#stage;
+    const waitFor = (matches: (change: Change) => boolean, ms: number) =>
+      history.next(
+        (change) => change.kind === 'object' && matches(change),
+        AbortSignal.any([over, AbortSignal.timeout(ms)]),
+      );
+    const object = history.object(this.#id);
+    if (object === undefined) {
+      // Everyone who has no object rushes for a name the moment its holder goes.
+      const freed = await waitFor(({ deleted }) => deleted, dice.below(600));
+      return this.create(freed && RELEASE_NAMES.includes(freed.release) ? freed.release : this.#anyName());
     }
+
+    // Mostly it waits for the outcome of its last write, or Helm would never get to run.
+    const done = ({ id, deleted, terminating, reason = 'Progressing' }: Change) =>
+      id === this.#id && (deleted || (!terminating && reason !== 'Progressing'));
+    if (done(object)) await setTimeout(dice.below(300));
+    else if ((await waitFor(done, this.#patienceMs))?.deleted) return this.create(object.release);
+
+    if (over.aborted) return;
     const roll = dice.below(20);
-    if (roll === 0) return this.#create();
-    if (roll < 9) return this.#edit();
-    await this.delete();
-    if (roll < 13) await this.#create();
+    if (roll === 0) return this.create(dice.pick([object.release, this.#anyName()]));
+    await (roll < 10
+      ? this.#send(this.#tenant.patch(this.#name, { spec: { values: this.#values() } }))
+      : this.delete());
   }
 
-  async delete(): Promise<void> {
+  create(releaseName: string | undefined): Promise<void> {
+    return this.#send(this.#tenant.create(this.#name, { releaseName, version: '1.0.0', values: this.#values() }));
+  }
+
+  delete(): Promise<void> {
     const address = { namespace: this.#tenant.namespace, name: this.#name };
-    if ((await this.#send(this.#tenant.kube.delete(HELM_RELEASES, address, soon()))) !== 'fault') this.#exists = false;
+    return this.#send(this.#tenant.kube.delete(HELM_RELEASES, address, soon()));
   }
 
-  async #create(): Promise<void> {
-    const spec = { releaseName: this.#releaseName, values: this.#values() };
-    const outcome = await this.#send(this.#tenant.create(this.#name, spec));
-    // After a conflict or a fault the object may be there, and only a delete finds out.
-    this.#exists ||= outcome === 'accepted' || (outcome !== 'name refused' && this.#dice.below(4) === 0);
-  }
-
-  async #edit(): Promise<void> {
-    await this.#send(this.#tenant.patch(this.#name, { spec: { values: this.#values() } }));
+  /** Seldom the default, which hardly anyone else wants and so would soon keep every actor busy. */
+  #anyName(): string | undefined {
+    return this.#dice.pick(this.#dice.below(12) === 0 ? [HAND_INSTALLED, undefined] : RELEASE_NAMES);
   }
 
   #values(): string {
-    return `greeting: ${this.#tenant.namespace}/${this.#name} ${++this.#edits}`;
+    return `greeting: ${this.#id} ${++this.#edits}`;
   }
 
-  async #send(write: Promise<unknown>): Promise<Outcome> {
+  async #send(write: Promise<unknown>): Promise<void> {
     const outcome = await write.then((): Outcome => 'accepted', outcomeOf);
-    this.#count(outcome);
-    return outcome;
+    this.#stage.count(outcome);
+    this.#patienceMs = this.#dice.below(4) === 0 ? this.#dice.below(1000) : 30_000;
+    // Gives the history time to show this write, and keeps an outage from counting as thousands of operations.
+    await setTimeout(outcome === 'fault' ? 1000 : 30);
   }
 }

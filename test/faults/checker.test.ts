@@ -47,5 +47,6 @@ test('a release installed by hand may stay, and may not change', () => {
 test('whatever has not cleared is reported', () => {
   const history = [terminating, change('claim', '/red'), { ...record, status: 'pending-upgrade' }];
   expect(unsettled(history).map(({ rule }) => rule)).toEqual(['left-pending', 'left-finalizer']);
+  expect(unsettled([{ ...mine, reason: 'InstallFailed' }])).toMatchObject([{ rule: 'left-pending' }]);
   expect(leftovers(history).map(({ rule }) => rule)).toEqual(['left-finalizer', 'left-release', 'left-claim']);
 });

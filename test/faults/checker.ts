@@ -27,7 +27,8 @@ function storeAfter(changes: Change[]): Store {
 }
 
 const namespaceOf = ({ id }: Change): string | undefined => id.split('/')[0];
-const describe = ({ kind, id, owner }: Change): string => `${kind} ${id}${owner ? ` of ${owner}` : ''}`;
+const describe = ({ kind, id, owner, reason }: Change): string =>
+  `${kind} ${id}${owner ? ` of ${owner}` : ''}${reason ? ` (${reason})` : ''}`;
 
 /** What must never happen. The first `setUp` changes are the harness's own, which installs releases by hand. */
 export function safetyViolations(changes: Change[], setUp: number): Violation[] {
@@ -77,7 +78,11 @@ export function unsettled(changes: Change[]): Violation[] {
   const store = storeAfter(changes);
   const pending = store.all('record').filter(({ status = '' }) => /^(pending|uninstalling)/.test(status));
   const terminating = store.all('object').filter((object) => object.terminating);
-  return [...left('left-pending', pending), ...left('left-finalizer', terminating)];
+  const waiting = store.all('object').filter(({ terminating, release, reason }) => {
+    const byHand = store.all('record').some((record) => record.release === release && record.owner === BY_HAND);
+    return !terminating && reason !== (byHand ? 'ReleaseNotOwned' : 'Deployed');
+  });
+  return [...left('left-pending', [...pending, ...waiting]), ...left('left-finalizer', terminating)];
 }
 
 /** What must be gone once every object has been deleted. */

@@ -1,4 +1,3 @@
-import { on } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import type { Dice } from '../lab/dice.ts';
 import type { TestLab } from '../lab/test-lab.ts';
@@ -12,15 +11,8 @@ export interface Scene {
 
 /** Resolves to true as Helm begins to change a release, or to false if it does not soon. */
 async function helmAtWork({ history }: Scene): Promise<boolean> {
-  try {
-    for await (const [change] of on(history, 'change', { signal: AbortSignal.timeout(10_000) })) {
-      const { deleted, status = '' } = change as Change;
-      if (!deleted && /^(pending|uninstalling)/.test(status)) return true;
-    }
-  } catch {
-    // Timed out.
-  }
-  return false;
+  const begun = ({ deleted, status = '' }: Change) => !deleted && /^(pending|uninstalling)/.test(status);
+  return (await history.next(begun, AbortSignal.timeout(5000))) !== undefined;
 }
 
 async function killWebhooks({ lab, dice }: Scene, names: string[]): Promise<boolean> {

@@ -1,4 +1,4 @@
-import { EventEmitter } from 'node:events';
+import { EventEmitter, on } from 'node:events';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { request } from 'undici';
@@ -22,16 +22,20 @@ export interface Change {
   status?: string;
   /** Of an object. */
   terminating?: boolean;
+  /** Of an object: the reason of its Ready condition, once that is about its current spec. */
+  reason?: string;
 }
 
 export const BY_HAND = 'by-hand';
 
 /** It reads stored objects without the product's code, so that a mistake there cannot hide itself. */
-function factsOf({ kind, metadata, spec, data }: any): Omit<Change, 'revision' | 'id' | 'deleted'> | undefined {
+function factsOf({ kind, metadata, spec, data, status }: any): Omit<Change, 'revision' | 'id' | 'deleted'> | undefined {
   const { namespace, name, labels = {} } = metadata;
   if (kind === 'HelmRelease') {
     const terminating = metadata.deletionTimestamp !== undefined;
-    return { kind: 'object', release: spec.releaseName ?? `${namespace}-${name}`, terminating };
+    const ready = status?.conditions?.find(({ type }: any) => type === 'Ready');
+    const reason = ready?.observedGeneration === metadata.generation ? ready.reason : undefined;
+    return { kind: 'object', release: spec.releaseName ?? `${namespace}-${name}`, terminating, reason };
   }
   if (kind === 'ReleaseClaim') return { kind: 'claim', release: spec.releaseName };
   if (kind === 'Secret' && labels.owner === 'helm') {
@@ -57,6 +61,7 @@ export class History extends EventEmitter<{ change: [Change] }> {
 
   constructor(etcdPort: number) {
     super();
+    this.setMaxListeners(0);
     this.#etcd = `http://127.0.0.1:${etcdPort}`;
   }
 
@@ -79,6 +84,22 @@ export class History extends EventEmitter<{ change: [Change] }> {
     });
     if (this.#failure !== undefined) throw new Error('the history has a gap', { cause: this.#failure });
     return this.changes;
+  }
+
+  /** The object as it was last stored, unless it is gone. */
+  object(id: string): Change | undefined {
+    const last = this.changes.findLast((change) => change.kind === 'object' && change.id === id);
+    return last?.deleted ? undefined : last;
+  }
+
+  /** The next change that matches, or undefined once `signal` aborts. */
+  async next(matches: (change: Change) => boolean, signal: AbortSignal): Promise<Change | undefined> {
+    try {
+      for await (const [change] of on(this, 'change', { signal })) if (matches(change)) return change;
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    }
+    return undefined;
   }
 
   stop(): void {

@@ -2,7 +2,6 @@ import { writeFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { lapseAll } from '../lab/claims.ts';
 import { Dice } from '../lab/dice.ts';
-import { condition, type Tenant } from '../lab/tenant.ts';
 import { TestLab } from '../lab/test-lab.ts';
 import { Actor, HAND_INSTALLED, NAMESPACES, OBJECT_NAMES, type Outcome } from './actor.ts';
 import { brokenProgram, type Variant } from './broken.ts';
@@ -16,6 +15,8 @@ export interface Plan {
   operations: number;
   faults: number;
   broken?: Variant[];
+  /** Ends the run early once each of these has been broken. */
+  stopAt?: Violation['rule'][];
   /** How long things get to clear at the end. */
   patienceMs: number;
   /** Waits for the last reservations to lapse, in place of backdating them. */
@@ -65,16 +66,15 @@ async function play(plan: Plan, scene: Scene): Promise<Report> {
   const byHand = ['install', HAND_INSTALLED, `${lab.charts.url}/hello-1.0.0.tgz`, `--set=greeting=${BY_HAND}`];
   await Promise.all(tenants.map((tenant) => tenant.helm(...byHand)));
   const setUp = (await history.caughtUp()).length;
-  const actors = tenants.flatMap((tenant) =>
-    OBJECT_NAMES.map((name) => new Actor(tenant, name, plan.seed, (outcome) => tally(report.operations, outcome))),
-  );
+  const stage = { seed: plan.seed, history, count: (outcome: Outcome) => tally(report.operations, outcome) };
+  const actors = tenants.flatMap((tenant) => OBJECT_NAMES.map((name) => new Actor(tenant, name, stage)));
+  // So that even the shortest run has a dead heat, and an object named after a release that is not its own.
+  await Promise.all(actors.map((actor, index) => actor.create(index === 0 ? HAND_INSTALLED : 'red')));
 
   let deck: Fault[] = [];
   while (total(report.operations) < plan.operations || total(report.faults) < plan.faults) {
     if (deck.length === 0 && plan.faults > 0) deck = dice.shuffled(Object.keys(FAULTS) as Fault[]);
-    // Everyone wants one name at the same moment, as the round begins.
-    const prize = dice.pick(['red', 'green', 'blue', 'team-a-api']);
-    await round(actors, prize, async () => {
+    await round(actors, async () => {
       await setTimeout(1000 + dice.below(2000));
       const fault = deck[0];
       if (fault === undefined || !(await FAULTS[fault](scene))) return;
@@ -84,6 +84,8 @@ async function play(plan: Plan, scene: Scene): Promise<Report> {
     // Every request has had its answer, so this is two quiet minutes passing.
     await lapseAll(lab.cluster);
     plan.onRound?.(report);
+    const found = safetyViolations(history.changes, setUp).map(({ rule }) => rule);
+    if (plan.stopAt?.every((rule) => found.includes(rule))) break;
   }
 
   const eventually = async (check: () => Promise<Violation[]>): Promise<void> => {
@@ -91,7 +93,7 @@ async function play(plan: Plan, scene: Scene): Promise<Report> {
     while ((await check()).length > 0 && performance.now() < deadline) await setTimeout(300);
     report.violations.push(...(await check()));
   };
-  await eventually(async () => [...unsettled(await history.caughtUp()), ...(await notAtRest(tenants))]);
+  await eventually(async () => unsettled(await history.caughtUp()));
   await Promise.all(actors.map((actor) => actor.delete()));
   if (!plan.realTime) await lapseAll(lab.cluster);
   await eventually(async () => leftovers(await history.caughtUp()));
@@ -104,27 +106,12 @@ async function play(plan: Plan, scene: Scene): Promise<Report> {
   return report;
 }
 
-async function round(actors: Actor[], prize: string, meanwhile: () => Promise<void>): Promise<void> {
+async function round(actors: Actor[], meanwhile: () => Promise<void>): Promise<void> {
   const over = new AbortController();
   const acting = actors.map(async (actor) => {
-    await actor.contest(prize);
-    while (!over.signal.aborted) await actor.step();
+    while (!over.signal.aborted) await actor.step(over.signal);
   });
   await Promise.all([meanwhile().finally(() => over.abort()), ...acting]);
-}
-
-/** The objects whose latest spec has not been deployed, or refused because its release was installed by hand. */
-async function notAtRest(tenants: Tenant[]): Promise<Violation[]> {
-  const objects = await Promise.all(tenants.flatMap((tenant) => OBJECT_NAMES.map((name) => tenant.get(name))));
-  return objects.flatMap((object): Violation[] => {
-    if (object === undefined) return [];
-    const { namespace, name, generation, resourceVersion } = object.metadata;
-    const ready = condition(object);
-    const expected = object.spec?.releaseName === HAND_INSTALLED ? 'ReleaseNotOwned' : 'Deployed';
-    if (ready?.reason === expected && ready.observedGeneration === generation) return [];
-    const detail = `object ${namespace}/${name} is ${ready?.reason}: ${ready?.message}`;
-    return [{ rule: 'left-pending', revision: Number(resourceVersion), detail }];
-  });
 }
 
 function changesOfOwner(changes: Change[]): number {

@@ -14,8 +14,9 @@ test.concurrent('one owner through one fault of each kind', { timeout: 400_000 }
   expect(report.actions['install succeeded']).toBeGreaterThan(0);
 });
 
-test.concurrent('the checker catches a program that breaks the protocol', async () => {
+test.concurrent('the checker catches a program that breaks the protocol', { timeout: 400_000 }, async () => {
   const broken: Variant[] = ['no-reservation', 'no-owner-mark', 'no-sweep'];
-  const { violations } = await faultRun({ seed, operations: 200, faults: 0, broken, patienceMs: 4000 });
+  const stopAt = ['shared-name' as const, 'foreign-change' as const];
+  const { violations } = await faultRun({ seed, operations: 3000, faults: 0, broken, stopAt, patienceMs: 3000 });
   expect(violations.map(({ rule }) => rule)).toEqual(expect.arrayContaining(broken.map((it) => BROKEN[it].shows)));
 });
