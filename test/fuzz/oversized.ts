@@ -30,6 +30,6 @@ const INPUTS: Record<string, () => Promise<object>> = {
   'lists a million deep': () => index('['.repeat(1_000_000)),
 };
 
-const { problem } = (await INPUTS[process.argv[2] ?? '']?.()) as { problem?: string };
+const { problem } = (await INPUTS[process.argv[2]!]!()) as { problem?: string };
 const { user, system } = process.cpuUsage();
 console.log(JSON.stringify({ problem, cpuMs: (user + system) / 1000, peakMiB: process.resourceUsage().maxRSS / 1024 }));

@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import * as fc from 'fast-check';
 import { createSync, WriteEntry } from 'tar';
@@ -9,6 +10,18 @@ import { parsePath } from '../../src/policy/path-expression.ts';
 import { parseType } from '../../src/policy/type-expression.ts';
 import { chartArchive } from '../lab/chart-repository.ts';
 import { damagedBytes, damagedJson, fuzzing } from './damage.ts';
+
+type Outcome = 'read' | 'refused';
+
+/** Resolves to the outcomes that occurred: a run that saw only one of them has shown little. */
+async function fuzz<T>(inputs: fc.Arbitrary<T>, runs: number, attempt: (input: T) => Outcome | Promise<Outcome>) {
+  const outcomes = new Set<Outcome>();
+  await fc.assert(
+    fc.asyncProperty(inputs, async (input) => void outcomes.add(await attempt(input))),
+    fuzzing(runs),
+  );
+  return [...outcomes].sort();
+}
 
 function textOf(...pieces: string[]): fc.Arbitrary<string> {
   const piece = fc.oneof(
@@ -22,7 +35,7 @@ test.each([
   {
     what: 'type',
     texts: textOf('apps/', 'v1/', 'v2beta1/', 'Pod', '/', '.', '-', 'x', ' '),
-    rewrite(text: string) {
+    rewrite: (text: string) => {
       const { group, version, kind } = parseType(text);
       return [group, version, kind].filter(Boolean).join('/');
     },
@@ -32,21 +45,23 @@ test.each([
     texts: textOf('spec', '.', '.*', '.a', '[0]', '$', ' '),
     rewrite: (text: string) => parsePath(text).join('.'),
   },
-])('a $what is read whole, or refused in one line with a position inside it', ({ texts, rewrite }) => {
-  fc.assert(
-    fc.property(texts, (text) => {
-      let rewritten: string;
-      try {
-        rewritten = rewrite(text);
-      } catch (error: any) {
-        expect(error).toMatchObject({ name: 'ExpressionError', message: expect.not.stringContaining('\n') });
-        expect(Number(/" at character (\d+): \w/.exec(error.message)?.[1])).toBeLessThanOrEqual(text.length + 1);
-        return;
-      }
-      expect(rewritten).toBe(text);
-    }),
-    fuzzing(5000),
-  );
+])('a $what is read whole, or refused in one line with a position inside it', async ({ texts, rewrite }) => {
+  const outcomes = await fuzz(texts, 5000, (text) => {
+    let rewritten: string;
+    try {
+      rewritten = rewrite(text);
+    } catch (error: any) {
+      assert.equal(error.name, 'ExpressionError');
+      assert.ok(
+        Number(/^"[^\n]*" at character (\d+): [^\n]+$/.exec(error.message)?.[1]) <= text.length + 1,
+        error.message,
+      );
+      return 'refused';
+    }
+    assert.equal(rewritten, text);
+    return 'read';
+  });
+  expect(outcomes).toEqual(['read', 'refused']);
 });
 
 test('a chart archive gives files that stay inside it and pack again, or ChartInvalid', async () => {
@@ -68,23 +83,19 @@ test('a chart archive gives files that stay inside it and pack again, or ChartIn
     damagedBytes(gunzipSync(archive), tokens).map((tar) => gzipSync(tar)),
     named,
   );
-  await fc.assert(
-    fc.asyncProperty(archives, async (bytes) => {
-      const files = await unpackChart(bytes).catch((error: unknown) => {
-        expect(error).toMatchObject({
-          reason: 'ChartInvalid',
-          message: expect.stringMatching(/^the chart archive [^\n]+\.$/),
-        });
-      });
-      if (!files) return;
-      for (const path of files.keys()) expect(path).not.toMatch(/^\/|(^|\/)\.\.(\/|$)|\\/);
-      expect(await unpackChart(await packChart(files))).toEqual(files);
-    }),
-    fuzzing(1500),
-  );
+  const outcomes = await fuzz(archives, 1500, async (bytes) => {
+    const files = await unpackChart(bytes).catch((error) => {
+      assert.match(`${error.reason}: ${error.message}`, /^ChartInvalid: the chart archive [^\n]+\.$/);
+    });
+    if (!files) return 'refused';
+    for (const path of files.keys()) assert.doesNotMatch(path, /^\/|(^|\/)\.\.(\/|$)|\\/);
+    assert.deepEqual(await unpackChart(await packChart(files)), files);
+    return 'read';
+  });
+  expect(outcomes).toEqual(['read', 'refused']);
 });
 
-test('an index gives entries of text, or a problem that does not quote it', () => {
+test('an index gives entries of text, or a problem that does not quote it', async () => {
   const entry = { version: '1.0.0', urls: ['private-1.0.0.tgz'], digest: 'sha256:ab' };
   const index = { apiVersion: 'v1', entries: { private: [entry, entry], other: [{ ...entry, version: '2' }] } };
   const tokens = ['&a ', '*a1', '<<: ', '!!binary ', '? ', '\t', '[', '{', '"', '\n---\n', '__proto__', '\uFEFF'];
@@ -92,17 +103,16 @@ test('an index gives entries of text, or a problem that does not quote it', () =
     damagedBytes(Buffer.from(stringify(index)), tokens),
     damagedJson(index).map((it) => Buffer.from(JSON.stringify(it))),
   );
-  fc.assert(
-    fc.property(indexes, (bytes) => {
-      const parsed = parseIndex(bytes);
-      if ('problem' in parsed) {
-        expect(parsed.problem).toMatch(/^it (is not valid YAML( at line \d+)?|has no "entries")$/);
-        return;
-      }
-      for (const { version, url, digest = '' } of [...parsed.charts.values()].flat()) {
-        expect([typeof version, typeof url, typeof digest]).toEqual(['string', 'string', 'string']);
-      }
-    }),
-    fuzzing(5000),
-  );
+  const outcomes = await fuzz(indexes, 5000, (bytes) => {
+    const parsed = parseIndex(bytes);
+    if ('problem' in parsed) {
+      assert.match(parsed.problem, /^it (is not valid YAML( at line \d+)?|has no "entries")$/);
+      return 'refused';
+    }
+    for (const { version, url, digest = '' } of [...parsed.charts.values()].flat()) {
+      assert.deepEqual([typeof version, typeof url, typeof digest], ['string', 'string', 'string']);
+    }
+    return 'read';
+  });
+  expect(outcomes).toEqual(['read', 'refused']);
 });

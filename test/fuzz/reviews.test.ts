@@ -48,7 +48,7 @@ test('a damaged review gets a verdict with a reason, and never moves a held name
       expect([200, 400]).toContain(status);
       // With the API server up, a Fault can only be an exception of ours.
       expect(reason, response.status?.message).not.toBe('Fault');
-      if (!response.allowed) expect(response.status.message).toContain(`[${reason}]`);
+      expect(response.allowed || response.status.message.includes(`[${reason}]`)).toBe(true);
     }),
     fuzzing(1500),
   );

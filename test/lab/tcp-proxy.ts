@@ -28,8 +28,10 @@ export class TcpProxy {
         });
       }
       const delay = new Transform({
-        transform: (chunk, _, done) =>
-          void (this.delayMs > 0 ? setTimeout(done, this.delayMs, null, chunk) : done(null, chunk)),
+        transform: (chunk, _, done) => {
+          if (this.delayMs > 0) setTimeout(done, this.delayMs, null, chunk);
+          else done(null, chunk);
+        },
       });
       client.pipe(delay).pipe(pair[1]).pipe(client);
     });
