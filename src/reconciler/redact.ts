@@ -15,6 +15,11 @@ function scalarsOf(text: string): string[] {
   return scalars;
 }
 
+/** Helm reads every number as a float, which a template prints with an exponent and a schema error with commas. */
+function numerals(value: number): string[] {
+  return [value.toExponential().replace(/\+(?=\d$)/, '+0'), value.toLocaleString('en-US')];
+}
+
 /** The ways in which templates and Go's errors spell a value. */
 function spellings(value: string): string[] {
   const quoted = JSON.stringify(value).slice(1, -1);
@@ -26,25 +31,39 @@ function spellings(value: string): string[] {
     htmlSafe,
     JSON.stringify(quoted).slice(1, -1),
     Buffer.from(value).toString('base64'),
+    ...(/^\d{4,}$/.test(value) ? numerals(Number(value)) : []),
     ...lines,
   ];
 }
 
+/** Keeps the length, so that a position in the result is one in `text`. */
+function folded(text: string): string {
+  return text.replace(/[^İ]+/g, (run) => run.toLowerCase());
+}
+
+/** Not by regular expression: one that is too large throws an error which quotes it. */
+function* positionsOf(secret: string, text: string): Generator<number> {
+  for (let at = text.indexOf(secret); at !== -1; at = text.indexOf(secret, at + secret.length)) {
+    // A short value is hidden only as a whole word, or "app" would garble "apply".
+    if (secret.length >= 6 || !/[a-z0-9]/.test(text.charAt(at - 1) + text.charAt(at + secret.length))) yield at;
+  }
+}
+
 /** Takes the scalars of `valuesTexts` out of a message from Helm or the API server, either of which may quote them. */
 export function redact(message: string, valuesTexts: string[]): string {
-  const lower = message.toLowerCase();
   const secrets = valuesTexts
     .flatMap(scalarsOf)
     .filter((value) => !NOT_SECRET.test(value))
     .flatMap(spellings)
-    .filter((spelling) => !NOT_SECRET.test(spelling) && lower.includes(spelling.toLowerCase()))
-    .sort((a, b) => b.length - a.length);
-  // A short value is hidden only as a whole word, or "app" would garble "apply".
-  const patterns = [...new Set(secrets)].map((secret) => {
-    const literal = secret.replace(/[^\w\s]/g, '\\$&');
-    return secret.length < 6 ? `(?<![a-z0-9])${literal}(?![a-z0-9])` : literal;
-  });
-  const hidden = patterns.length === 0 ? message : message.replace(new RegExp(patterns.join('|'), 'gi'), HIDDEN);
+    .filter((spelling) => !NOT_SECRET.test(spelling));
+  const text = folded(message);
+  const covered = new Uint8Array(message.length);
+  for (const secret of new Set(secrets.map(folded))) {
+    for (const at of positionsOf(secret, text)) covered.fill(1, at, at + secret.length);
+  }
+  const hidden = message.replace(/./gs, (character, at: number) =>
+    !covered[at] ? character : covered[at - 1] ? '' : HIDDEN,
+  );
   // These quote what a template made of a value, which no list of spellings can foresee.
   return hidden
     .replace(/((?:Invalid|Unsupported|Duplicate) value: )"(?:[^"\\]|\\.)*"/g, `$1"${HIDDEN}"`)
