@@ -54,13 +54,20 @@ export function subjectsOf(
   });
 }
 
-/** What admission would say if the subjects arrived in this order. */
-export function findingsOf(subjects: Subject[]): Finding[] {
+/** What admission would say if the subjects arrived in this order. For `stored` ones, a rename is no harmless fix. */
+export function findingsOf(subjects: Subject[], { stored = false } = {}): Finding[] {
   const holders = new Map<string, Subject>();
   const findings: Finding[] = [];
   for (const subject of subjects) {
     const about = { level: LEVELS[subject.mode], object: subject.holder, ...subject.place };
-    for (const violation of subject.violations) findings.push({ ...violation, ...about });
+    const { nameField, onRename, toKeep } = subject.kind.wording;
+    const caution = stored ? ` It stays editable as it is. If you rename it, ${onRename}.` : '';
+    const remedy = stored
+      ? `Renaming or deleting either can uninstall the shared release.${toKeep ? ` Before you delete this one, ${toKeep}.` : ''}`
+      : `Set ${nameField} to another name.`;
+    for (const violation of subject.violations) {
+      findings.push({ ...violation, message: violation.message + caution, ...about });
+    }
 
     // Two objects often share several keys, and that is one collision.
     const reported = new Set<string>();
@@ -74,7 +81,7 @@ export function findingsOf(subjects: Subject[]): Finding[] {
       findings.push({
         reason: 'NameHeld',
         releaseName: key.releaseName,
-        message: heldMessage(subject, key, first),
+        message: `${heldMessage(subject, key, first)} ${remedy}`,
         holder,
         ...about,
       });
@@ -88,9 +95,9 @@ function mayShare(a: Subject, b: Subject): boolean {
   return a.holder === b.holder || a.successor === b.holder || b.successor === a.holder;
 }
 
-function heldMessage({ releases, kind }: Subject, key: Key, { holder, place }: Subject): string {
+function heldMessage({ releases }: Subject, key: Key, { holder, place }: Subject): string {
   const release = releases.find((it) => keysOfRelease(it).some((own) => sameKey(own, key)));
   const scope = describeScope(release?.clusterWide ? { ...key, scope: CLUSTER_WIDE } : key);
   const where = place === undefined ? '' : ` (${place.file}:${place.line})`;
-  return `${release ? describeRelease(release) : key.releaseName}${scope} is also used by ${describeHolder(holder)}${where}. Set ${kind.wording.nameField} to another name.`;
+  return `${release ? describeRelease(release) : key.releaseName}${scope} is also used by ${describeHolder(holder)}${where}.`;
 }

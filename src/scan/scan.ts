@@ -75,5 +75,9 @@ export async function scan({ kube, signal, progress, policy: given }: Scan): Pro
       );
     }
   }
-  return { objects: subjects.length, findings: [...findingsOf(subjects), ...releases.unowned(subjects)], problems };
+  return {
+    objects: subjects.length,
+    findings: [...findingsOf(subjects, { stored: true }), ...releases.unowned(subjects)],
+    problems,
+  };
 }

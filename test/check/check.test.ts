@@ -75,6 +75,7 @@ test("--policy applies the policy's rules and modes, and a bad one exits with 2"
     'a.yaml': A,
     p: policy('{mode: Warn, reservedNames: [{pattern: "team-*"}]}'),
     bad: policy('{mode: Maybe}'),
+    misspelt: policy('{reservedNames: [{pattern: a, namespace: [b]}]}'),
   });
   const { stdout } = await check(folder, ['.', '--policy=p', '--format=json']);
   expect(JSON.parse(stdout).findings).toMatchObject([
@@ -83,6 +84,10 @@ test("--policy applies the policy's rules and modes, and a bad one exits with 2"
   expect(await check(folder, ['.', '--policy=bad'])).toMatchObject({
     exitCode: 2,
     stderr: expect.stringContaining('spec.mode'),
+  });
+  expect(await check(folder, ['.', '--policy=misspelt'])).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining('spec.reservedNames[0].namespace: unknown field'),
   });
 });
 

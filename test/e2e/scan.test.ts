@@ -45,6 +45,9 @@ test('it pages, finds duplicates, refusals and unowned releases, and only reads'
     'Unowned by-hand',
     'Unowned legacy',
   ]);
+  const advice = (reason: string) => report.findings.find((it: any) => it.reason === reason).message;
+  expect(advice('NameHeld')).toMatch(/can uninstall the shared release.*spec\.suspend/);
+  expect(advice('NameInvalid')).toContain('If you rename it, helm-tenancy refuses it.');
   const calls = lab.apiAudit().filter(({ userAgent, verb }) => userAgent === 'helm-tenancy' && verb !== 'create');
   expect(calls.some(({ requestURI }) => /helmreleases.*continue=/.test(requestURI))).toBe(true);
 
