@@ -32,8 +32,8 @@ export interface Adapter extends Pick<Resource, 'group' | 'kind'> {
   releasesOf(object: KubeObject): Release[];
   /** Every field that `releasesOf` reads. An update that changes none of them need not reach the webhook. */
   inputs: string[][];
-  /** CEL that is true for objects that must never wait for the webhook. */
-  exemptWhen?: string;
+  /** CEL that is true for objects that must be admitted while the webhook is down. */
+  urgentWhen?: string;
   /** A field without which an object has no release, and need not reach the webhook. */
   requires?: string[];
   /** Whether deleting this object leaves its release running. */

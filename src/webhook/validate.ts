@@ -11,9 +11,12 @@ import { allow, deny, type Verdict } from './verdict.ts';
 
 export async function validate(context: ReleaseContext, write: Write, signal: AbortSignal): Promise<Verdict> {
   if (sameType(write.kind, TENANCY_POLICIES)) return validatePolicy(write);
-  if (isHelmRecord(write)) return guardHelmRecord(context, write, signal);
-
   const { policies } = context;
+  // Where the policy governs ConfigMaps or Secrets, Helm's label on one must not spare it its claim.
+  if (isHelmRecord(write) && !governedKind(policies.current, write.kind)?.releasesOf(write.object).length) {
+    return guardHelmRecord(context, write, signal);
+  }
+
   // The webhook rules may follow a newer policy than this replica has seen.
   const policy = governedKind(policies.current, write.kind) ? policies.current : await policies.confirmed(signal);
   const kind = governedKind(policy, write.kind);

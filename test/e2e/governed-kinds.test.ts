@@ -103,13 +103,14 @@ describe('arriving', () => {
     await peers.install(...late);
     const installed = performance.now();
     expect(await apply(k3s.object('b/early'))).toContain('[NameHeld]');
+    expect(await apply(k3s.object('b/early', { bootstrap: true }))).toContain('[NameHeld]');
     await peers.status('InForce', Object.fromEntries(late.map(({ type }) => [type, 'Governed'])));
     expect(performance.now() - installed).toBeLessThan(20_000);
   });
 
   test('applying the manifests again disturbs no rule, and rules that are wiped come back', async () => {
     const before = await peers.webhooks();
-    expect(before.map(({ clientConfig }) => typeof clientConfig.caBundle)).toEqual(Array(6).fill('string'));
+    expect(before.map(({ clientConfig }) => typeof clientConfig.caBundle)).toEqual(Array(7).fill('string'));
     expect(await lab.cluster.kubectl(['apply', '-k', GUARD])).toContain('helm-tenancy-governed unchanged');
     await lab.cluster.kubectl([
       'patch',
@@ -420,6 +421,8 @@ describe('a kind added in the policy', () => {
       { ConfigMap: 'Governed', [k3s.type]: undefined },
     );
     expect(await apply(record)).toContain('[NameHeld]');
+    const posingAsHelms = { ...record, metadata: { ...record.metadata, labels: { owner: 'helm' } } };
+    expect(await apply(posingAsHelms)).toContain('[NameHeld]');
     expect(await apply(k3s.object('a/back'))).toBe('');
     await until('the sweep', async () => (await claimOf(lab.cluster, 'warned', 'a')) === undefined);
   });

@@ -22,7 +22,7 @@ export const K3S: Adapter = {
   },
   inputs: [...specFields('targetNamespace', 'chart', 'chartContent'), UNMANAGED],
   // These bring up the network that the webhook needs.
-  exemptWhen: 'object.?spec.?bootstrap.orValue(false) == true',
+  urgentWhen: 'object.?spec.?bootstrap.orValue(false) == true',
   keepsRelease: isIgnored,
   writers: ({ metadata: { namespace = '', name } }) => [serviceAccountUser(namespace, `helm-${name}`)],
   wording: {

@@ -18,14 +18,12 @@ export function webhooksFor(
       matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: [ownNamespace] }],
     },
   };
-  const webhooks: object[] = kinds.map(({ kind, plural }) => {
-    const enforced = possibleModes(policy.modes, kind).includes('Enforce');
-    return {
+  const webhooks: object[] = kinds.flatMap(({ kind, plural }) => {
+    const webhook = (name: string, failsClosed: boolean, only?: string): object => ({
       ...common,
-      name: webhookName(kind, plural),
-      // A kind that is never refused is not held up by an outage of ours either.
-      failurePolicy: enforced ? 'Fail' : 'Ignore',
-      timeoutSeconds: enforced ? 15 : 5,
+      name: webhookName(kind, name),
+      failurePolicy: failsClosed ? 'Fail' : 'Ignore',
+      timeoutSeconds: failsClosed ? 15 : 5,
       sideEffects: 'NoneOnDryRun',
       rules: [
         {
@@ -35,8 +33,14 @@ export function webhooksFor(
           operations: ['CREATE', 'UPDATE'],
         },
       ],
-      matchConditions: conditionsFor(kind),
-    };
+      matchConditions: [...conditionsFor(kind), ...(only === undefined ? [] : [{ name: 'urgency', expression: only }])],
+    });
+    // A kind that is never refused is not held up by an outage of ours either.
+    const enforced = possibleModes(policy.modes, kind).includes('Enforce');
+    const { urgentWhen } = kind;
+    if (!enforced || urgentWhen === undefined) return [webhook(plural, enforced)];
+    // Tenants can call any object urgent, so those are still checked whenever we answer.
+    return [webhook(plural, true, `!(${urgentWhen})`), webhook(`urgent.${plural}`, false, urgentWhen)];
   });
   if (policy.helmCliGuard === undefined) return webhooks;
   // Creates only: Helm carries on when the update or delete of a record is refused, and leaves a worse state.
@@ -52,13 +56,13 @@ export function webhooksFor(
   return [...webhooks, guard];
 }
 
-function webhookName(kind: Adapter, plural: string): string {
-  const name = `${plural}.${kind.group || 'core'}.helm-tenancy.dev`;
+function webhookName(kind: Adapter, prefix: string): string {
+  const name = `${prefix}.${kind.group || 'core'}.helm-tenancy.dev`;
   return name.length <= 253 ? name : `${digest(typeOf(kind), 16)}.helm-tenancy.dev`;
 }
 
 /** Status writes, finalizers and ordinary upgrades change no name, and so never wait for the webhook. */
-function conditionsFor({ inputs, exemptWhen, requires }: Adapter): { name: string; expression: string }[] {
+function conditionsFor({ inputs, requires }: Adapter): { name: string; expression: string }[] {
   const changed = (path: string[]): string => `${select('object', path)} != ${select('oldObject', path)}`;
   const mayChangeName = new Set([
     "request.operation == 'CREATE'",
@@ -67,7 +71,6 @@ function conditionsFor({ inputs, exemptWhen, requires }: Adapter): { name: strin
   ]);
   return [
     { name: 'may-change-a-name', expression: [...mayChangeName].join(' || ') },
-    ...(exemptWhen === undefined ? [] : [{ name: 'not-exempt', expression: `!(${exemptWhen})` }]),
     ...(requires === undefined
       ? []
       : [{ name: 'names-a-release', expression: `${select('object', requires)}.hasValue()` }]),
