@@ -100,6 +100,9 @@ export function bodyOf({ url, status, body }: Answer): Buffer {
 
 function causeOf(error: unknown): string {
   const message = messageOf(error instanceof AggregateError ? error.errors[0] : error);
+  if (message.includes('wrong version number')) {
+    return 'the server does not speak TLS (use http://, or spec.plainHttp for a registry)';
+  }
   return /certificate/.test(message) ? `${message.split(';')[0]} (a private CA goes in spec.auth.ca)` : message;
 }
 

@@ -72,6 +72,11 @@ test('an archive that does not match its digest is refused', async () => {
   await expect(fetcher()(it.url)).rejects.toThrow('does not match the digest');
 });
 
+test('a server without TLS is said to be one', async () => {
+  const { url } = await repository('1.0.0');
+  await expect(fetcher()(url.replace('http', 'https'))).rejects.toThrow('does not speak TLS');
+});
+
 test('a page that is no index is refused without being quoted', async () => {
   const it = await repository();
   it.files.set('/index.yaml', Buffer.from('internal: [secret\n}'));
