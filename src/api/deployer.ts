@@ -7,7 +7,8 @@ export function deployerUser(namespace: string): string {
 
 /** The command that gives `namespace`'s deployer a ClusterRole in `target`, or everywhere without one. */
 export function grantCommand(namespace: string, role: string, target?: string): string {
-  const binding = `${DEPLOYER}-${namespace} --clusterrole=${role} --serviceaccount=${namespace}:${DEPLOYER}`;
+  // One deployer may need several roles in one place, and each binding its own name.
+  const binding = `${DEPLOYER}-${namespace}-${role} --clusterrole=${role} --serviceaccount=${namespace}:${DEPLOYER}`;
   return target === undefined
     ? `kubectl create clusterrolebinding ${binding}`
     : `kubectl create rolebinding ${binding} --namespace=${target}`;

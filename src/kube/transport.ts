@@ -95,7 +95,7 @@ export class Transport {
         'user-agent': 'helm-tenancy',
         ...call.headers,
       },
-      body: call.body === undefined ? undefined : JSON.stringify(call.body),
+      body: call.body === undefined ? undefined : JSON.stringify(call.body, withBigIntegers),
       signal: call.signal,
       headersTimeout: ANSWER_TIMEOUT_MS,
       bodyTimeout: timeoutMs,
@@ -133,6 +133,11 @@ export class Transport {
     this.#refreshAt = performance.now() + CREDENTIALS_MAX_AGE_MS;
     return this.#session;
   }
+}
+
+/** Charts hold 64-bit integers, such as a CRD's `maximum`, and JSON.stringify throws on a bigint. */
+function withBigIntegers(_key: string, value: unknown): unknown {
+  return typeof value === 'bigint' ? (JSON as JSON & { rawJSON(text: string): unknown }).rawJSON(String(value)) : value;
 }
 
 function describe({ method, path }: Call): string {

@@ -3,8 +3,8 @@ import { deployerUser } from '../api/deployer.ts';
 import { ReleaseFailure } from '../api/failure.ts';
 import { FINALIZER, HELM_RELEASES, type HelmRelease } from '../api/helm-release.ts';
 import { EngineUnavailable, isPrivileged } from '../engines/privileged.ts';
-import type { KubeClient } from '../kube/client.ts';
-import { hasCode, ignoring, messageOf } from '../kube/errors.ts';
+import { hasCode, messageOf } from '../kube/errors.ts';
+import { removeFinalizer } from '../kube/finalizer.ts';
 import { holderId } from '../naming/holder.ts';
 import { releaseNameProblem } from '../naming/release-name.ts';
 import { removePlaced, removeRelease } from './actions/remove.ts';
@@ -98,20 +98,4 @@ async function abandon(pass: Pass, cause: string): Promise<void> {
   const home = await kube.get(NAMESPACES, { name: namespace }, signal);
   const about = home?.metadata.deletionTimestamp === undefined ? object : home;
   await pass.recordEvent(about, { type: 'Warning', reason: 'CleanupAbandoned', message });
-}
-
-export async function removeFinalizer(kube: KubeClient, { metadata }: HelmRelease, signal: AbortSignal): Promise<void> {
-  const path = `/metadata/finalizers/${metadata.finalizers?.indexOf(FINALIZER)}`;
-  await kube
-    .patch(
-      HELM_RELEASES,
-      metadata,
-      [
-        { op: 'test', path: '/metadata/uid', value: metadata.uid },
-        { op: 'test', path, value: FINALIZER },
-        { op: 'remove', path },
-      ],
-      signal,
-    )
-    .catch(ignoring(404));
 }

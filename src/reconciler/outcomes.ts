@@ -32,7 +32,7 @@ export async function reportMissingTarget(
 export async function reportForeign(pass: EnginePass, { owner, namespace }: Revision): Promise<void> {
   const { name } = pass.release;
   const adopt = `annotate this object with ${ADOPT_ANNOTATION}: "true"`;
-  let message = `release ${name} exists and no HelmRelease installed it, so it was left alone. To take it over, ${adopt}.`;
+  let message = `release ${name} exists and this object did not install it, so it was left alone. To take it over, ${adopt}.`;
   if (namespace !== pass.namespace) {
     message = `release ${name} exists in another namespace, so it was left alone. Recreate this object with another spec.releaseName.`;
   } else if (owner !== undefined) {

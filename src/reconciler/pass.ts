@@ -7,7 +7,7 @@ import { type Engine, EngineError, type ReleaseRef, type RunOptions } from '../e
 import type { ReadYaml } from '../engines/helm/yaml-reader.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Discovery } from '../kube/discovery.ts';
-import { hasCode, messageOf } from '../kube/errors.ts';
+import { hasCode, KubeError, messageOf } from '../kube/errors.ts';
 import type { RecordEvent } from '../kube/events.ts';
 import { holderId } from '../naming/holder.ts';
 import { markOf, type OwnerMark } from '../naming/owner-mark.ts';
@@ -79,6 +79,11 @@ export function beginPass(services: Services, object: HelmRelease, signals: Sign
   };
 }
 
+/** For whatever waits on workloads: nobody should sit out spec.timeout to delete a release. */
+export function untilDeleted({ signal, deleted }: Signals): AbortSignal {
+  return AbortSignal.any([signal, deleted]);
+}
+
 /** Sets Ready. A failure is also an Event, once for each time it changes the status. */
 export async function report(pass: Pass, readiness: Readiness, fields: StatusFields = {}): Promise<void> {
   const { kube, object, signal } = pass;
@@ -92,10 +97,15 @@ export async function report(pass: Pass, readiness: Readiness, fields: StatusFie
 
 /** A refusal by the engine or the API server, as a failure free of `values`. Faults that may pass are left as they are. */
 export function asFailure(error: unknown, reason: FailureReason, values: string[] = []): unknown {
-  if (!(error instanceof EngineError || hasCode(error, 400, 403, 413, 422))) return error;
+  if (!(error instanceof EngineError || hasCode(error, 400, 403, 413, 422) || isWebhooksDoing(error))) return error;
   const message = redact(error.message, values);
   const denied = / is forbidden: User "/.test(error.message) && ['RenderFailed', 'ApplyFailed'].includes(reason);
   return new ReleaseFailure(denied ? 'Forbidden' : reason, message);
+}
+
+/** Someone else's webhook can be down for days, and can deny with any code. Only the status would tell the tenant. */
+function isWebhooksDoing(error: unknown): error is KubeError {
+  return error instanceof KubeError && /(failed calling|admission|conversion) webhook/.test(error.message);
 }
 
 export interface Step {

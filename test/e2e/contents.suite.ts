@@ -1,9 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import { CONFIG_MAPS, CRDS, SECRETS } from '../../src/api/built-in.ts';
+import { ADOPT_ANNOTATION } from '../../src/api/helm-release.ts';
 import { chartArchive } from '../lab/chart-repository.ts';
 import { policyObject } from '../lab/lab.ts';
 import { soon } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
+import { HELM } from '../lab/tools.ts';
 import { until } from '../lab/wait.ts';
 import { grantEverywhere } from './grants.ts';
 import { configMap, DEPLOYMENTS, hook, templates, widget, widgetCrd, widgets, yaml } from './objects.ts';
@@ -225,6 +227,52 @@ export function contents(lab: TestLab): void {
       await a.install('app', { chartName: 'shared', values: 'sub: {enabled: false}' });
       expect(await crd('disabled.test')).toBeUndefined();
       expect(JSON.stringify(await crd('shared.test'))).not.toContain('newer');
+    });
+
+    test('a chart whose CRDs are new can still use lookup and capabilities, and 64-bit numbers', async () => {
+      const a = await lab.tenant();
+      await grantEverywhere(lab, a, ['apiextensions.k8s.io', 'old-api.test', 'lookup.test']);
+      const needs = {
+        'old-api': `{{ if not (.Capabilities.APIVersions.Has "policy/v1/PodDisruptionBudget") }}
+${yaml({ apiVersion: 'policy/v1beta1', kind: 'PodDisruptionBudget', metadata: { name: 'old' } })}{{ end }}`,
+        lookup: '# {{ (lookup "v1" "ServiceAccount" .Release.Namespace "helm-tenancy-deployer").metadata.uid }}',
+      };
+      for (const [name, template] of Object.entries(needs)) {
+        await lab.charts.publish(`needs-${name}`, {
+          'crds/crd.yaml': yaml(widgetCrd(`${name}.test`)).replace(
+            'description: first',
+            'maximum: 9223372036854775807',
+          ),
+          'templates/needs.yaml': template,
+          ...templates(widget(`${name}.test`, 'w')),
+        });
+        await a.install(name, { chartName: `needs-${name}` });
+        expect(await a.read(widgets(`${name}.test`), 'w')).toBeDefined();
+      }
+    });
+
+    test('CreateReplace replaces nothing else, and adopting a release deletes none that its chart dropped', async () => {
+      const a = await lab.tenant();
+      await grantEverywhere(lab, a, ['apiextensions.k8s.io']);
+      await lab.charts.publish('moved', templates(configMap('mine', {}, { by: 'hand' }), widgetCrd('moved.test')));
+      await lab.cluster.run(HELM[4], ['install', 'moved', `${lab.charts.url}/moved-1.0.0.tgz`, `-n=${a.namespace}`]);
+      await lab.charts.publish(
+        'moved',
+        { 'crds/all.yaml': yaml(configMap('mine'), widgetCrd('moved.test')), ...DUMP },
+        '2.0.0',
+      );
+      await a.kubectl(['annotate', 'configmap/mine', 'helm.sh/resource-policy=keep']);
+      const adopt = { annotations: { [ADOPT_ANNOTATION]: 'true' } };
+      await a.create('app', { chartName: 'moved', releaseName: 'moved', crds: 'CreateReplace' }, adopt);
+      expect(await a.fails('app', 'ObjectConflict')).toContain(
+        'would delete CustomResourceDefinition widgets.moved.test',
+      );
+
+      await lab.cluster.kubectl(['annotate', 'crd/widgets.moved.test', 'helm.sh/resource-policy=keep']);
+      await a.patch('app', { spec: { version: '2.0.0' } });
+      await a.reaches('app', 'Deployed');
+      expect((await crd('moved.test')).metadata.deletionTimestamp).toBeUndefined();
+      expect((await a.read(CONFIG_MAPS, 'mine')).data).toEqual({ by: 'hand' });
     });
 
     test('none is created when the rest of the chart is refused', async () => {

@@ -1,11 +1,11 @@
 import { setTimeout } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { CONFIG_MAPS, LEASES } from '../../src/api/built-in.ts';
+import { CONFIG_MAPS, LEASES, VALIDATING_WEBHOOKS } from '../../src/api/built-in.ts';
 import { ADOPT_ANNOTATION, RETRY_ANNOTATION } from '../../src/api/helm-release.ts';
 import { condition, soon, type Tenant } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
-import { configMap, endlessHook, invalidService, templates } from './objects.ts';
+import { configMap, endlessHook, invalidService, templates, yaml } from './objects.ts';
 
 export function recovery(lab: TestLab): void {
   /** Publishes each list of objects as versions 1.0.0, 2.0.0 and so on of a chart named after a new tenant. */
@@ -119,6 +119,62 @@ export function recovery(lab: TestLab): void {
       await a.reaches('slow', 'Progressing');
       await a.remove('slow');
       expect((await a.kubectl(['get', 'deployments', '-o=name'])).stdout).toBe('');
+    });
+
+    test('nor does a slow upgrade hold up its deletion, which spares what was marked keep by hand', async () => {
+      const { a, release, at } = await tenantWith(
+        [configMap('cm'), configMap('data')],
+        [configMap('cm'), configMap('data'), endlessHook('pre-upgrade')],
+      );
+      await a.install('app', at(1));
+      await a.kubectl(['annotate', 'configmap/data', 'helm.sh/resource-policy=keep']);
+      await a.patch('app', { spec: at(2) });
+      await hookIsRunning(a);
+      await a.remove('app');
+      expect(await a.history(release)).toEqual([]);
+      expect(await a.read(CONFIG_MAPS, 'cm')).toBeUndefined();
+      expect(await a.read(CONFIG_MAPS, 'data')).toBeDefined();
+    });
+
+    test('an install waits for what its predecessor is still deleting, as a volume claim in use would be', async () => {
+      const { a, at } = await tenantWith([configMap('volume', { finalizers: ['example.com/in-use'] })]);
+      await a.install('app', at(1));
+      await a.remove('app');
+      await a.create('app', at(1));
+      expect(await a.fails('app', 'Progressing')).toContain(`Waiting for ConfigMap ${a.namespace}/volume`);
+      await a.kubectl(['patch', 'configmap/volume', '--type=merge', '-p={"metadata":{"finalizers":null}}']);
+      await a.reaches('app', 'Deployed');
+      expect((await a.read(CONFIG_MAPS, 'volume')).metadata.deletionTimestamp).toBeUndefined();
+    });
+
+    test('a delete whose hook never ends is given up, and says what is left and how to remove it', async () => {
+      const { a, at } = await tenantWith([configMap('cm'), endlessHook('pre-delete')]);
+      await a.install('app', { ...at(1), timeout: '4s' });
+      await a.remove('app');
+      const report = (await a.events()).find(({ reason }) => reason === 'CleanupAbandoned');
+      expect(report?.message).toMatch(/ConfigMap \S+\/cm.*Pod \S+\/endless.*--no-hooks/);
+    });
+
+    test("someone else's webhook that is down shows in the status", async () => {
+      const { a, at } = await tenantWith([]);
+      await lab.charts.publish(a.namespace, { 'crds/cm.yaml': yaml(configMap('cm')), ...templates(configMap('own')) });
+      const webhook = {
+        name: 'down.example.test',
+        admissionReviewVersions: ['v1'],
+        sideEffects: 'None',
+        clientConfig: { url: lab.charts.url.replace('http', 'https') },
+        namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': a.namespace } },
+        rules: [{ apiGroups: [''], apiVersions: ['v1'], resources: ['configmaps'], operations: ['CREATE'] }],
+      };
+      await lab.cluster.admin.create(
+        VALIDATING_WEBHOOKS,
+        { metadata: { name: a.namespace }, webhooks: [webhook] },
+        soon(),
+      );
+      await until('the webhook', async () => (await a.kubectl(['create', 'cm', 'x', '--dry-run=server'])).failed);
+      await a.create('app', at(1));
+      expect(await a.fails('app', 'ApplyFailed')).toContain('failed calling webhook "down.example.test"');
+      await a.remove('app');
     });
 
     test('Orphan leaves the release, which only an object of the same name gets back', async () => {

@@ -5,7 +5,7 @@ import { soon, type Tenant } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
 import { followAdvice, grantEverywhere } from './grants.ts';
-import { configMap, hook, rbac, templates } from './objects.ts';
+import { configMap, hook, invalidService, rbac, templates } from './objects.ts';
 
 export function targets(lab: TestLab): void {
   /** A tenant whose chart places the ConfigMap `copy` in a second namespace, where its user has rights. */
@@ -81,6 +81,17 @@ export function targets(lab: TestLab): void {
       ]);
     });
 
+    test('the command for a second grant in one namespace works too', async () => {
+      const { a, target, spec } = await pair((namespace) => ({
+        ...rbac('Role', 'r'),
+        metadata: { namespace, name: 'r' },
+      }));
+      await target.admitDeployer(a);
+      await a.create('app', spec);
+      await followAdvice(lab, await a.fails('app', 'Forbidden'));
+      expect((await a.reaches('app', 'Deployed')).status?.placed).toHaveLength(2);
+    });
+
     test('a recreated target gets its objects back once it is granted again, and not before', async () => {
       const { a, target, spec } = await pair();
       await target.admitDeployer(a);
@@ -133,9 +144,48 @@ export function targets(lab: TestLab): void {
         soon(),
       );
       await a.reaches('app', 'ObjectConflict');
+      await a.patch('app', { spec: { chartName: 'hello' } });
+      expect(await a.fails('app', 'ObjectConflict')).toContain(`would delete ConfigMap ${target.namespace}/copy`);
       await a.remove('app');
       expect((await target.read(CONFIG_MAPS, 'copy')).data).toEqual({ by: 'target' });
       expect(await a.read(CONFIG_MAPS, 'own')).toBeUndefined();
+    });
+
+    test("no hook replaces the target's own object, whenever that appeared", async () => {
+      const { a, target, spec } = await pair((namespace) =>
+        configMap('hooked', { namespace, ...hook('pre-delete,pre-rollback') }),
+      );
+      const { namespace } = target;
+      await target.admitDeployer(a);
+      const theirs = configMap('hooked', { namespace, ...hook('pre-install') }, { by: 'target' });
+      await target.kube.create(CONFIG_MAPS, theirs, soon());
+      await a.create('app', spec);
+      await a.reaches('app', 'ObjectConflict');
+      await target.kube.delete(CONFIG_MAPS, theirs.metadata, soon());
+      await a.patch('app', { spec: { version: '1.0.0' } });
+      await a.reaches('app', 'Deployed');
+
+      await target.kube.create(CONFIG_MAPS, theirs, soon());
+      await lab.charts.publish(a.namespace, templates(configMap('own'), invalidService('bad')), '2.0.0');
+      await a.patch('app', { spec: { version: '2.0.0' } });
+      expect(await a.fails('app', 'RollbackFailed')).toContain(`ConfigMap ${namespace}/hooked`);
+      await a.remove('app');
+      expect((await target.read(CONFIG_MAPS, 'hooked')).data).toEqual({ by: 'target' });
+    });
+
+    test('a delete hook that cannot be placed is skipped, and the release still goes', async () => {
+      const { a, target, spec } = await pair((namespace) => configMap('hooked', { namespace, ...hook('pre-delete') }));
+      await target.admitDeployer(a);
+      await a.install('app', spec);
+      await target.kube.create(
+        CONFIG_MAPS,
+        configMap('hooked', { namespace: target.namespace }, { by: 'target' }),
+        soon(),
+      );
+      await a.remove('app');
+      expect((await target.read(CONFIG_MAPS, 'hooked')).data).toEqual({ by: 'target' });
+      expect(await a.read(CONFIG_MAPS, 'own')).toBeUndefined();
+      expect((await a.events()).find(({ reason }) => reason === 'HooksSkipped')?.message).toContain('/hooked');
     });
 
     test('with the grant withdrawn, a delete lets go at the deadline and reports what it left', async () => {

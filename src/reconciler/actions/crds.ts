@@ -4,7 +4,7 @@ import { apiVersionOf, type KubeObject } from '../../api/object.ts';
 import { pause } from '../../async/pause.ts';
 import type { Source } from '../../engines/engine.ts';
 import { ignoring } from '../../kube/errors.ts';
-import { servedBy } from '../objects/crd-kinds.ts';
+import { isCrd, servedBy } from '../objects/crd-kinds.ts';
 import { describeRefs, type Located, locate } from '../objects/located.ts';
 import { readObjects } from '../objects/manifest.ts';
 import { survey } from '../objects/survey.ts';
@@ -51,11 +51,15 @@ export async function applyCrds(pass: Pass, { objects, verbs }: CrdWork): Promis
     for (const { object, resource, ref } of objects) {
       if (resource === undefined)
         throw new ReleaseFailure('ApplyFailed', `the cluster does not serve ${ref.apiVersion} ${ref.kind}.`);
-      const live = verbs.includes('update') ? await deployer.get(resource, ref, signal) : undefined;
+      // crds/ can hold anything, and what it holds bears no owner's mark. So only a real CRD is ever replaced.
+      const live = verbs.includes('update') && isCrd(object) ? await deployer.get(resource, ref, signal) : undefined;
+      // What others put on it stays: without helm.sh/resource-policy, a release that once had it would delete it.
       const metadata = {
         ...object.metadata,
+        ...live?.metadata,
         namespace: ref.namespace,
-        resourceVersion: live?.metadata.resourceVersion,
+        labels: { ...live?.metadata.labels, ...object.metadata.labels },
+        annotations: { ...live?.metadata.annotations, ...object.metadata.annotations },
       };
       if (live === undefined) await deployer.create(resource, { ...object, metadata }, signal).catch(ignoring(409));
       else await deployer.replace(resource, { ...object, metadata }, signal);

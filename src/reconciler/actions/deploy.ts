@@ -2,16 +2,18 @@ import { ReleaseFailure } from '../../api/failure.ts';
 import type { Revision } from '../../engines/engine.ts';
 import type { Desired } from '../desired.ts';
 import { distinctRefs } from '../objects/located.ts';
-import { type EnginePass, perform, report } from '../pass.ts';
+import { type EnginePass, perform, report, untilDeleted } from '../pass.ts';
 import { stateOf, type Wish } from '../state.ts';
 import { stillCurrent } from './confirm.ts';
+import { outwait } from './outwait.ts';
 import { prepare } from './prepare.ts';
 import { rollback, unlock } from './recover.ts';
 
 /** Installs when `history` is empty, and upgrades otherwise. Resolves to false if things changed before it began. */
 export async function deploy(pass: EnginePass, desired: Desired, history: Revision[], wish: Wish): Promise<boolean> {
   const { engine, release, options, object } = pass;
-  const { plan, placed } = await prepare(pass, desired, history);
+  const { plan, placed, present } = await prepare(pass, desired, history);
+  if (history.length === 0 && (await outwait(pass, present))) return false;
   if (pass.stopping.aborted || !(await stillCurrent(pass, history))) return false;
 
   const chart = `${plan.rendering.metadata.name} ${plan.rendering.metadata.version}`;
@@ -28,10 +30,9 @@ export async function deploy(pass: EnginePass, desired: Desired, history: Revisi
   );
 
   const { values } = plan;
+  const signal = untilDeleted(pass);
   if (installing) {
     const done = { reason: 'Installed', message: `Installed ${chart} as ${release.name}.` };
-    // Nobody should wait out spec.timeout to delete a release that never came up.
-    const signal = AbortSignal.any([pass.signal, pass.deleted]);
     await perform(pass, { action: 'install', done, failed: 'InstallFailed', values }, () =>
       engine.install(release, plan, options, signal),
     );
@@ -43,7 +44,7 @@ export async function deploy(pass: EnginePass, desired: Desired, history: Revisi
   const previous = await engine.content(release, history[0]?.number ?? 0, pass.signal);
   try {
     const step = { action: 'upgrade', done, failed: 'UpgradeFailed' as const, values: [...values, previous.values] };
-    await perform(pass, step, () => engine.upgrade(release, plan, options, pass.signal));
+    await perform(pass, step, () => engine.upgrade(release, plan, options, signal));
     return true;
   } catch (error) {
     throw error instanceof ReleaseFailure ? await undone(pass, wish, error) : error;

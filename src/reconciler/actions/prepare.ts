@@ -1,16 +1,15 @@
 import { ReleaseFailure } from '../../api/failure.ts';
 import type { ObjectRef } from '../../api/helm-release.ts';
-import type { KubeObject } from '../../api/object.ts';
 import { EngineError, type Plan, type Rendering, type Revision, type Source } from '../../engines/engine.ts';
 import { ValuesSyntaxError } from '../../engines/helm/engine.ts';
 import { chartRequest } from '../chart-request.ts';
 import type { Desired } from '../desired.ts';
 import { checkEscalation, checkNamespaces, checkRights, HELM_VERBS } from '../objects/confinement.ts';
-import { isCrd } from '../objects/crd-kinds.ts';
-import { describeRefs, type Located, locate, placedOutside, refId } from '../objects/located.ts';
-import { isHook, isTestHook, readObjects } from '../objects/manifest.ts';
-import { isStillOurs, kept, ownershipOf } from '../objects/ownership.ts';
-import { survey } from '../objects/survey.ts';
+import { isCrd, servedBy } from '../objects/crd-kinds.ts';
+import { type Located, locate, placedOutside } from '../objects/located.ts';
+import { isTestHook, readObjects } from '../objects/manifest.ts';
+import { type Basis, checkDropped, checkOccupants, type Occupant } from '../objects/occupants.ts';
+import { kept } from '../objects/ownership.ts';
 import { transform } from '../objects/transform.ts';
 import { asFailure, type EnginePass } from '../pass.ts';
 import { applyCrds, type CrdWork, crdWork } from './crds.ts';
@@ -19,11 +18,8 @@ import { storedObjects } from './stored.ts';
 export interface Prepared {
   plan: Plan;
   placed: ObjectRef[];
-}
-
-interface Occupant {
-  ref: ObjectRef;
-  uid: string;
+  /** The chart's objects that exist already, and are this release's. */
+  present: Occupant[];
 }
 
 interface Job {
@@ -50,16 +46,23 @@ export async function prepare(pass: EnginePass, desired: Desired, history: Revis
 }
 
 async function planFor(job: Job): Promise<Prepared> {
-  const { pass, desired, source } = job;
-  const { engine, release, signal } = pass;
+  const { pass, desired, source, history } = job;
+  const render = (): Promise<Rendering> =>
+    pass.engine.render(pass.release, source, history.length === 0 ? 'install' : 'upgrade', pass.signal);
   const crds = await crdWork(pass, source, desired.spec.crds);
   if (crds.objects.length > 0) {
-    await check(job, await renderOrExplain(job, crds), crds);
+    await render().then(
+      (rendering) => check(job, rendering, { crds }),
+      (error: unknown) => checkOffline(job, error, crds),
+    );
     await applyCrds(pass, crds);
   }
-  const rendering = await renderOrExplain(job);
+  const rendering = await render().catch(async (error: unknown) => {
+    await checkOffline(job, error);
+    throw error;
+  });
   const { objects, present } = await check(job, rendering);
-  const preexisting = job.history.length === 0 ? present : [];
+  const preexisting = history.length === 0 ? present : [];
   // What was there before a first install becomes ours to delete only once that install has succeeded.
   const created = objects.filter(({ object, ref }) => !isTestHook(object) && !preexisting.some((it) => it.ref === ref));
   const plan = {
@@ -69,28 +72,35 @@ async function planFor(job: Job): Promise<Prepared> {
     values: source.values,
     owner: pass.mark,
     inputs: desired.inputs,
-    preexisting: preexisting.map(({ uid }) => uid),
+    preexisting: preexisting.map(({ live }) => live.metadata.uid ?? ''),
   };
-  return { plan, placed: placedOutside(pass.namespace, created) };
+  return { plan, placed: placedOutside(pass.namespace, created), present };
+}
 
-  /** A dry run stops at the first object it may not read or does not know. Rendering offline shows them all. */
-  async function renderOrExplain({ history }: Job, pending?: CrdWork): Promise<Rendering> {
-    try {
-      return await engine.render(release, source, history.length === 0 ? 'install' : 'upgrade', signal);
-    } catch (error) {
-      if (!(error instanceof EngineError) || error instanceof ValuesSyntaxError) throw error;
-      const offline = await engine.render(release, source, 'offline', signal).catch(() => Promise.reject(error));
-      if (pending !== undefined) return offline;
-      await check(job, offline);
-      throw error;
-    }
-  }
+/** A dry run stops at the first object it may not read or does not know. Rendering offline shows them all. */
+async function checkOffline(job: Job, error: unknown, crds?: CrdWork): Promise<void> {
+  if (!(error instanceof EngineError) || error instanceof ValuesSyntaxError) throw error;
+  const { engine, release, signal } = job.pass;
+  const stoppedAt = (kind: string): boolean => error.message.includes(kind);
+  const offline = await engine.render(release, job.source, 'offline', signal).catch(() => {
+    // A template that relies on lookup fails offline. Then only the CRDs can be checked before they are created.
+    if (!crds?.objects.some(({ object }) => servedBy(object).some(({ kind }) => stoppedAt(kind)))) throw error;
+    return { manifest: '', hooks: [] };
+  });
+  await check(job, offline, { crds, stoppedAt });
+}
+
+interface Checking {
+  /** Yet to be applied. */
+  crds?: CrdWork;
+  /** Set for an offline rendering, where a chart cannot tell which APIs the cluster serves and may pick old ones. */
+  stoppedAt?: (kind: string) => boolean;
 }
 
 async function check(
   job: Job,
-  rendering: Rendering,
-  crds?: CrdWork,
+  rendering: Pick<Rendering, 'manifest' | 'hooks'>,
+  { crds, stoppedAt }: Checking = {},
 ): Promise<{ objects: Located[]; present: Occupant[] }> {
   const { pass, desired } = job;
   const rendered = await readObjects([rendering.manifest, ...rendering.hooks], pass.readYaml, pass.signal);
@@ -98,42 +108,21 @@ async function check(
   const objects = await locate(rendered, pass, [...rendered, ...(crds?.objects.map(({ object }) => object) ?? [])]);
   const applied = objects.filter(({ object }) => !isTestHook(object));
 
-  const unserved = applied.find(({ resource }) => resource === undefined)?.ref;
+  const unserved = applied.find(({ resource, ref }) => resource === undefined && (stoppedAt?.(ref.kind) ?? true))?.ref;
   if (unserved !== undefined) {
-    const message = `the cluster does not serve ${unserved.apiVersion} ${unserved.kind}, which the chart uses. Install its CRD first.`;
+    const message = `the cluster does not serve ${unserved.apiVersion} ${unserved.kind}, which the chart uses. Install its CRD first, or use a newer chart if Kubernetes has removed that API.`;
     throw new ReleaseFailure('RenderFailed', message);
   }
   checkNamespaces([...(crds?.objects ?? []), ...objects], [pass.namespace, ...(desired.spec.targetNamespaces ?? [])]);
   await checkRights(pass, [...(crds ? [crds] : []), { objects: applied, verbs: HELM_VERBS }]);
   await checkEscalation(pass, applied);
-  return { objects, present: await checkOccupants(job, applied) };
+  const basis = await basisOf(job);
+  const present = await checkOccupants(pass, applied, basis);
+  if (basis !== undefined && stoppedAt === undefined) await checkDropped(pass, applied, basis);
+  return { objects, present };
 }
 
-/** Refuses to overwrite what is not this release's, and resolves to what is. */
-async function checkOccupants({ pass, history }: Job, objects: Located[]): Promise<Occupant[]> {
-  const current = history.find(({ status }) => status === 'deployed') ?? history[0];
-  const listed = new Set(current && (await storedObjects(pass, current)).objects.map(({ ref }) => refId(ref)));
-  const hooks = new Set(objects.filter(({ object }) => isHook(object)).map(({ ref }) => refId(ref)));
-  const mayWrite = (ref: ObjectRef, live: KubeObject): boolean =>
-    ownershipOf(live, pass) === 'ours' ||
-    (listed.has(refId(ref)) && isStillOurs(live, pass)) ||
-    // Helm deletes whatever bears a hook's name before it runs the hook. That is for leftover hooks only.
-    (hooks.has(refId(ref)) &&
-      isHook(live) &&
-      (ref.namespace === pass.namespace || ownershipOf(live, pass) === 'unmarked'));
-
-  const sightings = await survey(
-    pass,
-    objects.map(({ ref }) => ref),
-  );
-  const present = sightings.filter((sighting) => sighting.state === 'present');
-  const taken = present.filter(({ ref, live }) => !mayWrite(ref, live)).map(({ ref }) => ref);
-  if (taken.length > 0) {
-    throw new ReleaseFailure(
-      'ObjectConflict',
-      `the chart would overwrite ${describeRefs(taken)}, which this release does not own. Nothing was applied. ` +
-        'Remove what is in the way, or give the chart other names.',
-    );
-  }
-  return present.map(({ ref, live }) => ({ ref, uid: live.metadata.uid ?? '' }));
+async function basisOf({ pass, history }: Job): Promise<Basis | undefined> {
+  const revision = history.find(({ status }) => status === 'deployed') ?? history[0];
+  return revision && { ...(await storedObjects(pass, revision)), wasApplied: revision.status !== 'failed' };
 }

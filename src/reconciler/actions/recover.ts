@@ -1,10 +1,10 @@
 import { ReleaseFailure } from '../../api/failure.ts';
 import type { Revision } from '../../engines/engine.ts';
-import { describeRefs, refId } from '../objects/located.ts';
+import { refId } from '../objects/located.ts';
+import { describeOccupants, hooksOn, isLeftoverHook, occupantsOf } from '../objects/occupants.ts';
 import { isStillOurs, ownershipOf } from '../objects/ownership.ts';
-import { survey } from '../objects/survey.ts';
-import { type EnginePass, perform, report } from '../pass.ts';
-import { storedObjects } from './stored.ts';
+import { type EnginePass, perform, report, untilDeleted } from '../pass.ts';
+import { type Stored, storedObjects } from './stored.ts';
 
 /** One worker has each release name, so a pending revision that it comes upon has no process of ours behind it. */
 export function unlock(pass: EnginePass, { number }: Revision): Promise<void> {
@@ -22,29 +22,28 @@ export async function rollback(pass: EnginePass, failed: Revision, lastGood: Rev
     pass,
     { action: 'rollback', done, failed: 'RollbackFailed', values: [from.values, to.values] },
     async () => {
-      // Helm deletes by name whatever only the failed revision lists, even if it failed on someone else's object.
-      const wasListed = new Set(to.objects.map(({ ref }) => refId(ref)));
-      const foreign = (
-        await survey(
-          pass,
-          from.objects.map(({ ref }) => ref),
-        )
-      ).filter(
-        (it) =>
-          it.state === 'present' &&
-          !(wasListed.has(refId(it.ref)) ? isStillOurs(it.live, pass) : ownershipOf(it.live, pass) === 'ours'),
-      );
-      if (foreign.length > 0) {
-        throw new ReleaseFailure(
-          'RollbackFailed',
-          `it would remove ${describeRefs(foreign.map(({ ref }) => ref))}, which this release does not own.`,
-        );
-      }
-      await engine.rollback(release, lastGood.number, options, signal);
+      await checkRollback(pass, from, to);
+      await engine.rollback(release, lastGood.number, options, untilDeleted(pass));
     },
   );
   // Not always the next number: under Tiller a rollback can take three revisions.
   const [restored] = await engine.history(release, signal);
   const fields = { revision: restored?.number, chartVersion: to.chartVersion };
   await report(pass, { status: 'Unknown', reason: 'Progressing', message: done.message }, fields);
+}
+
+/** Helm goes by name: it deletes what only the failed revision lists, and writes all that the good one does. */
+async function checkRollback(pass: EnginePass, from: Stored, to: Stored): Promise<void> {
+  const wasListed = new Set(to.objects.map(({ ref }) => refId(ref)));
+  const added = from.objects.filter(({ ref }) => !wasListed.has(refId(ref)));
+  const foreign = [
+    ...(await occupantsOf(pass, added)).filter(({ live }) => ownershipOf(live, pass) !== 'ours'),
+    ...(await occupantsOf(pass, to.objects)).filter(({ live }) => !isStillOurs(live, pass)),
+    ...(await occupantsOf(pass, hooksOn('rollback', to.hooks))).filter(({ live }) => !isLeftoverHook(live, pass)),
+  ];
+  if (foreign.length === 0) return;
+  throw new ReleaseFailure(
+    'RollbackFailed',
+    `it would remove or overwrite ${describeOccupants(foreign)}, which this release does not own.`,
+  );
 }
