@@ -1,4 +1,5 @@
 import type { Server } from 'node:https';
+import { Server as NetServer, type Socket } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
 import type { FastifyInstance } from 'fastify';
 
@@ -6,14 +7,23 @@ import type { FastifyInstance } from 'fastify';
 const CLOSE_DEADLINE_MS = 16_000;
 const QUIET_MS = 500;
 
+/**
+ * A review may be on its way down an idle connection as we close it, and the API server never repeats a POST that met
+ * a closed one. It takes this as that review's answer, and sends the review again on another connection.
+ */
+const TRY_AGAIN =
+  'HTTP/1.1 503 Service Unavailable\r\nRetry-After: 0\r\nConnection: close\r\nContent-Length: 0\r\n\r\n';
+
 /** Gives a function that keeps serving for `delayMs`, while the Service stops sending to us, and then closes. */
 export function drainable(app: FastifyInstance<Server>, stopping: AbortSignal): (delayMs: number) => Promise<void> {
-  let inFlight = 0;
-  app.addHook('onRequest', (_request, reply, done) => {
-    inFlight += 1;
-    reply.raw.on('close', () => {
-      inFlight -= 1;
-    });
+  const open = new Set<Socket>();
+  const busy = new WeakSet<Socket>();
+  app.server.on('secureConnection', (socket) => {
+    open.add(socket.once('close', () => open.delete(socket)));
+  });
+  app.addHook('onRequest', ({ socket }, reply, done) => {
+    busy.add(socket);
+    reply.raw.on('close', () => busy.delete(socket));
     done();
   });
   // Moves callers to another replica.
@@ -24,13 +34,15 @@ export function drainable(app: FastifyInstance<Server>, stopping: AbortSignal): 
 
   return async (delayMs) => {
     await setTimeout(delayMs);
-    const closed = app.close();
+    // Only stops listening. The HTTP server's own close would also cut the idle connections.
+    NetServer.prototype.close.call(app.server);
     const deadline = performance.now() + CLOSE_DEADLINE_MS;
-    const isBusy = (): boolean => inFlight > 0 && performance.now() < deadline;
-    do await setTimeout(QUIET_MS);
-    while (isBusy());
-    // The API server dials spare connections that it may never use, and Node does not count those as idle.
+    do {
+      // A connection that has only just been made gets the time to send what it was made for.
+      const settled = [...open];
+      await setTimeout(QUIET_MS);
+      for (const socket of settled) if (socket.writable && !busy.has(socket)) socket.end(TRY_AGAIN);
+    } while (open.size > 0 && performance.now() < deadline);
     app.server.closeAllConnections();
-    await Promise.race([closed, setTimeout(QUIET_MS)]);
   };
 }

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import { connect } from 'node:tls';
 import { generate } from 'selfsigned';
@@ -87,16 +88,16 @@ describe('self-managed, with two replicas', () => {
       expect((await servedCertificate(lab, replica)).verify(publicKey)).toBe(true);
   });
 
-  test('a connection that never sends a request does not hold up a shutdown', async () => {
+  test('an idle connection is told to retry, and does not hold up a shutdown', async () => {
     const idle = connect({ host: '127.0.0.1', port: await lab.cluster.port('webhook-0'), rejectUnauthorized: false });
-    await once(
-      idle.on('error', () => undefined),
-      'secureConnect',
-    );
+    await once(idle, 'secureConnect');
+    const received = text(idle);
     const started = performance.now();
     await lab.cluster.processes.stop('webhook-0', 'SIGTERM');
-    expect(performance.now() - started).toBeLessThan(15_000);
+    const tookMs = performance.now() - started;
     await lab.product.startWebhooks();
+    expect(tookMs).toBeLessThan(15_000);
+    expect(await received).toMatch(/^HTTP\/1.1 503 .*\r\nRetry-After: 0\r\n/s);
   });
 
   test('a rolling restart under load fails no request', async () => {

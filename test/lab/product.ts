@@ -63,11 +63,12 @@ export class Product {
     const cluster = this.#cluster;
     const container = await this.#container('webhook');
     const kubeconfig = await this.#kubeconfig('webhook', container);
-    const ports: string[] = [];
+    const backends: string[] = [];
     const started = [];
     for (const name of this.webhooks) {
-      ports.push(String(await cluster.port(name)));
-      const listen = ['--host=127.0.0.1', `--port=${ports.at(-1)}`];
+      const port = await cluster.port(name);
+      backends.push(`${port}:${await cluster.port(`${name}-health`)}`);
+      const listen = ['--host=127.0.0.1', `--port=${port}`];
       started.push(this.#start(name, [...container.args, kubeconfig, ...listen, ...(this.options.webhookArgs ?? [])]));
     }
     const service = await cluster.remembered('service', () =>
@@ -82,7 +83,7 @@ export class Product {
     cluster.processes.start('forwarder', process.execPath, [
       join(import.meta.dirname, 'forwarder.ts'),
       ...service.split(' '),
-      ...ports,
+      ...backends,
     ]);
     await Promise.all(started);
   }
