@@ -103,6 +103,14 @@ export function confinement(lab: TestLab): void {
       expect((await a.read(CONFIG_MAPS, 'loose')).data).toEqual({ a: 'one two' });
     });
 
+    test('an object with no apiVersion, for which Helm would guess one, is refused', async () => {
+      const a = await lab.tenant();
+      await lab.charts.publish('untyped', { 'templates/cm.yaml': 'kind: ConfigMap\nmetadata:\n  name: untyped\n' });
+      await a.create('app', { chartName: 'untyped' });
+      expect(await a.fails('app', 'RenderFailed')).toContain('no apiVersion or kind in untyped/templates/cm.yaml');
+      await a.remove('app');
+    });
+
     test.each([
       ['an object', {}],
       ['a hook', hook('pre-install')],

@@ -11,6 +11,8 @@ import { HelmRecords, type HelmReleaseJson } from './records.ts';
 
 const CRD_FILE = new RegExp(`^${CHART_ROOT}crds/`);
 const TEMPLATE_FILE = new RegExp(`^${CHART_ROOT}templates/`);
+// Loading them is half of a small run, and Helm then leaves all but a List's items for the API server to validate.
+const NO_SCHEMAS = '--disable-openapi-validation';
 
 /** Helm's error for a values file that does not parse quotes the file, so only the place is kept. */
 export class ValuesSyntaxError extends EngineError {
@@ -59,8 +61,7 @@ export function helmEngine(helm: HelmProgram, kube: KubeClient, credentials: Cre
     const labels = Object.entries({ ...markLabels(plan.owner), [INPUTS_KEY]: plan.inputs }).map((pair) =>
       pair.join('='),
     );
-    // The dry run has validated these objects, and loading the schemas again is a third of a small install.
-    const args = [...command.args, `--labels=${labels.join(',')}`, '--disable-openapi-validation'];
+    const args = [...command.args, `--labels=${labels.join(',')}`, NO_SCHEMAS];
     await runOn(release, { chart: frozenChart(plan), values: plan.values }, { ...command, args }, signal);
   }
 
@@ -95,6 +96,7 @@ export function helmEngine(helm: HelmProgram, kube: KubeClient, credentials: Cre
         mode,
         '--dry-run=server',
         '--skip-crds',
+        NO_SCHEMAS,
         '--output=json',
         ...(mode === 'upgrade' ? ['--reset-values'] : []),
       ];
