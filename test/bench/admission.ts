@@ -37,6 +37,7 @@ export async function benchAdmission(cluster: Cluster, product: Product): Promis
       Object.fromEntries(ARMS.map((arm) => [arm, memoryMiB(cluster.processes.pid(processOf(arm)))])),
     );
     if (stored === 0) {
+      await withoutPatch(cluster);
       await burst(cluster);
       await withReconciler(cluster, product, async () => {
         await until('the first sync', () => create('ours'));
@@ -45,6 +46,14 @@ export async function benchAdmission(cluster: Cluster, product: Product): Promis
     }
     stored = size;
   }
+}
+
+/** The peers default nothing. An object that needs no default shows what applying our patch costs the API server. */
+async function withoutPatch(cluster: Cluster): Promise<void> {
+  const p50 = await interleaved(['one-write', 'ours'], 300, (arm) =>
+    timed(() => storeRelease(cluster, defaulted(arm, `r${serial++}`, { suspend: true }))),
+  );
+  report('CREATE p50, ms, nothing to default', { ...p50, 'ours/one-write': p50.ours / p50['one-write'] });
 }
 
 async function startToReady(cluster: Cluster, product: Product): Promise<void> {

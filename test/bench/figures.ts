@@ -41,6 +41,15 @@ export function memoryMiB(pid: number | undefined, field: 'VmRSS' | 'VmHWM' = 'V
   return Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024;
 }
 
+/** The processor time of a process so far, or that of the children it has waited for. Linux counts in 10 ms ticks. */
+export function cpuMs(pid: number | undefined, of: 'itself' | 'children' = 'itself'): number {
+  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8')
+    .replace(/^.*\) /, '')
+    .split(' ');
+  const [user, system] = fields.slice(of === 'itself' ? 11 : 13);
+  return (Number(user) + Number(system)) * 10;
+}
+
 export function report(measure: string, figures: Record<string, number>): void {
   const text = Object.entries(figures).map(([name, value]) => `${name} ${Number(value.toPrecision(3))}`);
   console.log(`${measure}: ${text.join(', ')}`);

@@ -10,7 +10,7 @@ import { condition, soon } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
 import { HELM } from '../lab/tools.ts';
 import { until } from '../lab/wait.ts';
-import { inParallel, interleaved, memoryMiB, report, timed } from './figures.ts';
+import { cpuMs, inParallel, interleaved, memoryMiB, report, timed } from './figures.ts';
 import { defaulted, release, storeClaim, storeRelease } from './releases.ts';
 
 // What one namespace gets of the default --concurrency.
@@ -32,7 +32,9 @@ async function allReach(lab: TestLab, namespace: string, count: number, reason: 
 export async function benchInstalls(lab: TestLab): Promise<void> {
   const { cluster } = lab;
   writeFileSync(cluster.path('hello.tgz'), lab.charts.files.get('/hello-1.0.0.tgz')!);
-  const seconds = await interleaved(['helm', 'ours'], 3, async (arm) => {
+  const [rounds, count] = [3, 100];
+  const spent = { helm: {} as Record<string, number>, ours: {} as Record<string, number> };
+  const seconds = await interleaved(['helm', 'ours'], rounds, async (arm) => {
     const { namespace } = await lab.tenant();
     const byHand = async (index: number) => {
       const { failed, stderr } = await cluster.run(HELM[4], [
@@ -48,11 +50,27 @@ export async function benchInstalls(lab: TestLab): Promise<void> {
     const byObject = (index: number) => storeRelease(cluster, release(namespace, `r${index}`));
     const run = () =>
       arm === 'helm'
-        ? inParallel(100, PARALLELISM, byHand)
-        : Promise.all([inParallel(100, PARALLELISM, byObject), allReach(lab, namespace, 100, 'Deployed')]);
-    return (await timed(run)) / 1000;
+        ? inParallel(count, PARALLELISM, byHand)
+        : Promise.all([inParallel(count, PARALLELISM, byObject), allReach(lab, namespace, count, 'Deployed')]);
+    const before = cpuByPart(lab);
+    const ms = await timed(run);
+    for (const [part, now] of Object.entries(cpuByPart(lab))) {
+      spent[arm][part] = (spent[arm][part] ?? 0) + (now - (before[part] ?? 0)) / (rounds * count);
+    }
+    return ms / 1000;
   });
   report('100 small releases to Ready, s', { ...seconds, 'ours/helm': seconds.ours / seconds.helm });
+  for (const [arm, parts] of Object.entries(spent)) report(`CPU per release, ms, ${arm}`, parts);
+}
+
+function cpuByPart({ cluster: { processes } }: TestLab): Record<string, number> {
+  const cpuOf = (...names: string[]): number => names.reduce((sum, name) => sum + cpuMs(processes.pid(name)), 0);
+  return {
+    Helm: cpuMs(process.pid, 'children') + cpuMs(processes.pid('reconciler'), 'children'),
+    reconciler: cpuOf('reconciler'),
+    webhook: cpuOf('webhook-0'),
+    'API server and etcd': cpuOf('apiserver', 'etcd'),
+  };
 }
 
 /** The records are copies of a real one, since a thousand installs would take minutes. */
