@@ -8,7 +8,11 @@ import { allow, deny, unavailable, type Verdict } from './verdict.ts';
 export type Phase = AdmissionRecord['phase'];
 
 export interface Admission {
-  handlers: Record<Phase, (write: Write, signal: AbortSignal) => Verdict | Promise<Verdict>>;
+  handlers: {
+    /** Waits for nothing, so it needs no deadline. */
+    mutate(write: Write): Verdict;
+    validate(write: Write, signal: AbortSignal): Promise<Verdict>;
+  };
   audit: Audit;
   log: Logger;
 }
@@ -55,10 +59,12 @@ async function decide(
 ): Promise<Verdict> {
   const write = asWrite(request);
   if (write === undefined) return allow('NotGoverned');
-  const deadline = new AbortController();
-  const timer = setTimeout(() => deadline.abort(new Error('no answer in time')), budgetMs);
+  let timer: NodeJS.Timeout | undefined;
   try {
-    return await handlers[phase](write, deadline.signal);
+    if (phase === 'mutate') return handlers.mutate(write);
+    const deadline = new AbortController();
+    timer = setTimeout(() => deadline.abort(new Error('no answer in time')), budgetMs);
+    return await handlers.validate(write, deadline.signal);
   } catch (error) {
     return unavailable('Fault', `helm-tenancy could not decide: ${messageOf(error)}. Try again.`);
   } finally {
