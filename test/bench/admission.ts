@@ -6,6 +6,7 @@ import type { Product } from '../lab/product.ts';
 import { reviewOf } from '../lab/reviews.ts';
 import { until } from '../lab/wait.ts';
 import { ARMS, type Arm, processOf, routeOf, startArms } from './arms.ts';
+import { profileCreates } from './create-profile.ts';
 import { inParallel, interleaved, median, memoryMiB, report, timed } from './figures.ts';
 import { defaulted, release, storeClaim, storeRelease } from './releases.ts';
 import { reviewsPerSecond } from './review-load.ts';
@@ -22,7 +23,7 @@ export async function benchAdmission(cluster: Cluster, product: Product): Promis
   await cluster.processes.stop('reconciler', 'SIGTERM');
   await startToReady(cluster, product);
   await throughput(cluster);
-  await createLatency(['floor', 'one-write', 'ours']);
+  for (let warmUp = 0; warmUp < 5; warmUp += 1) await createLatency(ARMS);
 
   let stored = 0;
   for (const size of SIZES) {
@@ -37,7 +38,7 @@ export async function benchAdmission(cluster: Cluster, product: Product): Promis
       Object.fromEntries(ARMS.map((arm) => [arm, memoryMiB(cluster.processes.pid(processOf(arm)))])),
     );
     if (stored === 0) {
-      await withoutPatch(cluster);
+      await profileCreates(cluster, create);
       await burst(cluster);
       await withReconciler(cluster, product, async () => {
         await until('the first sync', () => create('ours'));
@@ -46,14 +47,6 @@ export async function benchAdmission(cluster: Cluster, product: Product): Promis
     }
     stored = size;
   }
-}
-
-/** The peers default nothing. An object that needs no default shows what applying our patch costs the API server. */
-async function withoutPatch(cluster: Cluster): Promise<void> {
-  const p50 = await interleaved(['one-write', 'ours'], 300, (arm) =>
-    timed(() => storeRelease(cluster, defaulted(arm, `r${serial++}`, { suspend: true }))),
-  );
-  report('CREATE p50, ms, nothing to default', { ...p50, 'ours/one-write': p50.ours / p50['one-write'] });
 }
 
 async function startToReady(cluster: Cluster, product: Product): Promise<void> {
@@ -87,8 +80,9 @@ async function throughput(cluster: Cluster): Promise<void> {
     }));
     return reviewsPerSecond(await cluster.port(processOf(arm)), calls, arm === 'pepr' ? 3000 : 10_000);
   };
-  await interleaved(['floor', 'pepr', 'ours'], 1, load);
-  const rates = await interleaved(['floor', 'pepr', 'ours'], 7, load);
+  // Until V8 has compiled each arm's hot code.
+  await interleaved(['floor', 'pepr', 'ours'], 4, load);
+  const rates = await interleaved(['floor', 'pepr', 'ours'], 15, load);
   report('Reviews that need no write, per second', {
     ...rates,
     'ours/floor': rates.ours / rates.floor,
