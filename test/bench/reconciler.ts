@@ -63,13 +63,16 @@ export async function benchInstalls(lab: TestLab): Promise<void> {
   for (const [arm, parts] of Object.entries(spent)) report(`CPU per release, ms, ${arm}`, parts);
 }
 
-function cpuByPart({ cluster: { processes } }: TestLab): Record<string, number> {
-  const cpuOf = (...names: string[]): number => names.reduce((sum, name) => sum + cpuMs(processes.pid(name)), 0);
+function cpuOf({ cluster }: TestLab, ...names: string[]): number {
+  return names.reduce((sum, name) => sum + cpuMs(cluster.processes.pid(name)), 0);
+}
+
+function cpuByPart(lab: TestLab): Record<string, number> {
   return {
-    Helm: cpuMs(process.pid, 'children') + cpuMs(processes.pid('reconciler'), 'children'),
-    reconciler: cpuOf('reconciler'),
-    webhook: cpuOf('webhook-0'),
-    'API server and etcd': cpuOf('apiserver', 'etcd'),
+    Helm: cpuMs(process.pid, 'children') + cpuMs(lab.cluster.processes.pid('reconciler'), 'children'),
+    reconciler: cpuOf(lab, 'reconciler'),
+    webhook: cpuOf(lab, 'webhook-0'),
+    'API server and etcd': cpuOf(lab, 'apiserver', 'etcd'),
   };
 }
 
@@ -118,17 +121,27 @@ export async function benchFirstSync(lab: TestLab): Promise<void> {
 
   const isSynced = async () =>
     JSON.stringify((await cluster.admin.get(CONFIG_MAPS, record, soon()))?.['data']) === synced;
+  const serverMs = (): number => cpuOf(lab, 'apiserver', 'etcd');
+  const beforeSync = serverMs();
   const syncMs = await timed(() => product.startReconciler().then(() => until('the first sync', isSynced, 900_000)));
+  const syncCpu = { writer: cpuOf(lab, 'reconciler'), server: serverMs() - beforeSync };
   await allReach(lab, namespace, count, 'Suspended');
   await setTimeout(2000);
   const pid = cluster.processes.pid('reconciler');
   report('Reconciler with 10,000 objects, MiB', { now: memoryMiB(pid), peak: memoryMiB(pid, 'VmHWM') });
 
   await cluster.processes.stop('reconciler', 'SIGTERM');
+  const beforeRaw = { writer: cpuMs(process.pid), server: serverMs() };
   const rawMs = await timed(() => inParallel(count, 8, (index) => storeClaim(cluster, 'raw', `r${index}`)));
   report('First sync of 10,000 objects, claims per second', {
     raw: (count * 1000) / rawMs,
     ours: (count * 1000) / syncMs,
     'ours/raw': rawMs / syncMs,
+  });
+  report('CPU per claim, ms', {
+    'raw writer': (cpuMs(process.pid) - beforeRaw.writer) / count,
+    'its API server and etcd': (serverMs() - beforeRaw.server) / count,
+    reconciler: syncCpu.writer / count,
+    'our API server and etcd': syncCpu.server / count,
   });
 }
