@@ -21,6 +21,8 @@ export interface Plan {
   patienceMs: number;
   /** Waits for the last reservations to lapse, in place of backdating them. */
   realTime?: boolean;
+  /** Gives up between rounds, when no fault is about to restart a process. */
+  signal?: AbortSignal;
   onRound?(report: Report): void;
 }
 
@@ -73,6 +75,7 @@ async function play(plan: Plan, scene: Scene): Promise<Report> {
 
   let deck: Fault[] = [];
   while (total(report.operations) < plan.operations || total(report.faults) < plan.faults) {
+    plan.signal?.throwIfAborted();
     if (deck.length === 0 && plan.faults > 0) deck = dice.shuffled(Object.keys(FAULTS) as Fault[]);
     await round(actors, async () => {
       await setTimeout(1000 + dice.below(2000));
@@ -90,7 +93,10 @@ async function play(plan: Plan, scene: Scene): Promise<Report> {
 
   const eventually = async (check: () => Promise<Violation[]>): Promise<void> => {
     const deadline = performance.now() + plan.patienceMs;
-    while ((await check()).length > 0 && performance.now() < deadline) await setTimeout(300);
+    while ((await check()).length > 0 && performance.now() < deadline) {
+      plan.signal?.throwIfAborted();
+      await setTimeout(300);
+    }
     report.violations.push(...(await check()));
   };
   await eventually(async () => unsettled(await history.caughtUp()));

@@ -1,8 +1,9 @@
 import * as fc from 'fast-check';
+import { wholeNumber } from '../lab/whole-number.ts';
 
 /** SEED and FUZZ_RUNS make another, or a longer, run. */
 export function fuzzing(runs: number) {
-  return { seed: Number(process.env['SEED'] ?? 1), numRuns: Number(process.env['FUZZ_RUNS'] ?? runs) };
+  return { seed: wholeNumber('SEED', 1), numRuns: wholeNumber('FUZZ_RUNS', runs) };
 }
 
 /** `sound` with a few stretches replaced by random bytes or by one of `tokens`. */
