@@ -17,6 +17,18 @@ export const BROKEN = {
     to: 'true',
     shows: 'foreign-change',
   },
+  'no-upgrade': {
+    file: 'reconciler/state.js',
+    from: "return 'upgrade';",
+    to: "return 'remove';",
+    shows: 'foreign-change',
+  },
+  'no-values-check': {
+    file: 'reconciler/state.js',
+    from: 'latest.inputs === inputs',
+    to: 'true',
+    shows: 'false-ready',
+  },
   'no-sweep': {
     file: 'claims/upkeep.js',
     from: 'await store.delete(contest.key, stored.version, signal)',

@@ -16,10 +16,24 @@ const terminating = { ...mine, terminating: true };
 const record = change('record', 'a/red.v1', { owner: 'a/db', status: 'deployed' });
 const workload = change('workload', 'a/red', { owner: 'a/db' });
 const installed = [mine, record, workload];
+const uninstalling = { ...record, status: 'uninstalling' };
+const ready = { ...mine, reason: 'Deployed' };
 
 test('a name that passes from one object to the next is no violation', () => {
-  const history = [...installed, terminating, gone(workload), gone(record), gone(mine), theirs, gone(theirs)];
+  const history = [...installed, ready, terminating, uninstalling, gone(workload), gone(record), gone(mine)];
+  history.push(theirs, gone(theirs));
   expect([...safetyViolations(history, 0), ...unsettled(history), ...leftovers(history)]).toEqual([]);
+});
+
+test('a failed first install may be discarded, even if an earlier object of that name was deployed', () => {
+  const failed = { ...record, status: 'failed' };
+  const earlier = [...installed, terminating, gone(workload), gone(record), gone(mine)];
+  expect(safetyViolations([...earlier, mine, failed, workload, gone(workload), gone(failed)], 0)).toEqual([]);
+});
+
+test('old records may be pruned', () => {
+  const superseded = { ...record, status: 'superseded' };
+  expect(safetyViolations([...installed, superseded, { ...record, id: 'a/red.v2' }, gone(superseded)], 0)).toEqual([]);
 });
 
 test.each<[string, Change[], string]>([
@@ -33,9 +47,18 @@ test.each<[string, Change[], string]>([
   ],
   ["an uninstall of a predecessor's release", [...installed, gone(mine), sibling, gone(workload)], 'no such object'],
   ["a write in another's namespace", [mine, { ...workload, id: 'b/red' }], 'another namespace'],
-  ['an uninstall that nobody asked for', [...installed, gone(workload)], 'though its object was not'],
+  ['a workload deleted unasked', [...installed, gone(workload)], 'workload a/red of a/db was removed though'],
+  ['an uninstall begun unasked', [...installed, uninstalling], 'record a/red.v1 of a/db was removed though'],
+  ['an uninstall ended unasked', [...installed, uninstalling, gone(workload)], 'workload a/red of a/db was removed'],
+  ['the last record deleted unasked', [...installed, gone(record)], 'record a/red.v1 of a/db was removed though'],
+  ['a release that outlasts its object', [...installed, terminating, gone(record), gone(mine)], 'outlasted'],
+  ['Ready without a workload', [mine, record, ready], 'has no workload'],
+  ['Ready with old values', [...installed, { ...ready, greeting: 'a/db 2' }], 'has no workload'],
+  ['Ready with a failed record', [mine, { ...record, status: 'failed' }, workload, ready], 'has no deployed record'],
 ])('%s is caught', (_, history, detail) => {
-  expect(safetyViolations(history, 0)).toMatchObject([{ detail: expect.stringContaining(detail) }]);
+  expect(safetyViolations(history, 0)).toContainEqual(
+    expect.objectContaining({ detail: expect.stringContaining(detail) }),
+  );
 });
 
 test('a release installed by hand may stay, and may not change', () => {
@@ -48,5 +71,8 @@ test('whatever has not cleared is reported', () => {
   const history = [terminating, change('claim', '/red'), { ...record, status: 'pending-upgrade' }];
   expect(unsettled(history).map(({ rule }) => rule)).toEqual(['left-pending', 'left-finalizer']);
   expect(unsettled([{ ...mine, reason: 'InstallFailed' }])).toMatchObject([{ rule: 'left-pending' }]);
+  expect(unsettled([...installed, ready, { ...workload, greeting: 'a/db 0' }])).toMatchObject([
+    { rule: 'false-ready' },
+  ]);
   expect(leftovers(history).map(({ rule }) => rule)).toEqual(['left-finalizer', 'left-release', 'left-claim']);
 });

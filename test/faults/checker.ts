@@ -1,7 +1,14 @@
 import { BY_HAND, type Change } from './history.ts';
 
 export interface Violation {
-  rule: 'shared-name' | 'foreign-change' | 'left-pending' | 'left-finalizer' | 'left-release' | 'left-claim';
+  rule:
+    | 'shared-name'
+    | 'foreign-change'
+    | 'false-ready'
+    | 'left-pending'
+    | 'left-finalizer'
+    | 'left-release'
+    | 'left-claim';
   revision: number;
   detail: string;
 }
@@ -9,14 +16,22 @@ export interface Violation {
 /** What is stored at one point of a history. */
 class Store {
   readonly #stored = new Map<string, Change>();
+  /** Objects that have had a deployed release since they were created. Helm relabels a record before it uninstalls. */
+  readonly everDeployed = new Set<string | undefined>();
 
   apply(change: Change): void {
+    if (change.status === 'deployed') this.everDeployed.add(change.owner);
+    if (change.kind === 'object' && change.deleted) this.everDeployed.delete(change.id);
     if (change.deleted) this.#stored.delete(`${change.kind} ${change.id}`);
     else this.#stored.set(`${change.kind} ${change.id}`, change);
   }
 
   all(...kinds: Change['kind'][]): Change[] {
     return [...this.#stored.values()].filter(({ kind }) => kinds.includes(kind));
+  }
+
+  releaseOf({ id, release }: Change): Change[] {
+    return this.all('record', 'workload').filter((it) => it.owner === id && it.release === release);
   }
 }
 
@@ -37,10 +52,16 @@ export function safetyViolations(changes: Change[], setUp: number): Violation[] 
   for (const change of changes.slice(setUp)) {
     const { kind, revision, release } = change;
     const users = store.all('object').filter((object) => object.release === release);
-    if (kind === 'object' && !users.some(({ id }) => id === change.id)) {
-      for (const { id } of users) {
+    if (kind === 'object' && change.deleted) {
+      // Not left to the end, by when a later object of the same name may have cleared up the evidence.
+      for (const part of store.releaseOf(change)) {
+        violations.push({ rule: 'left-release', revision, detail: `${describe(part)} outlasted its object` });
+      }
+    } else if (kind === 'object') {
+      for (const { id } of users.some((user) => user.id === change.id) ? [] : users) {
         violations.push({ rule: 'shared-name', revision, detail: `${id} and ${change.id} both have ${release}` });
       }
+      violations.push(...falseReady(change, store));
     } else if (kind === 'record' || kind === 'workload') {
       const fault = foreignChange(change, users, store);
       if (fault) violations.push({ rule: 'foreign-change', revision, detail: `${describe(change)} ${fault}` });
@@ -62,12 +83,26 @@ function foreignChange(change: Change, users: Change[], store: Store): string | 
     );
   if (other !== undefined) return `${verb} over ${describe(other)}`;
   // Only what a first install left before it failed may go while its object stays.
-  const everDeployed = store
-    .all('record')
-    .some((it) => it.owner === change.owner && it.release === change.release && it.status === 'deployed');
-  if (change.kind === 'workload' && change.deleted && everDeployed && !owner.terminating)
-    return 'was deleted though its object was not';
+  if (removesRelease(change, store.releaseOf(owner)) && store.everDeployed.has(owner.id) && !owner.terminating)
+    return 'was removed though its object was not';
   return undefined;
+}
+
+function removesRelease({ kind, id, deleted, status = '' }: Change, parts: Change[]): boolean {
+  if (kind === 'workload') return deleted;
+  // Helm prunes old records, so only the loss of the last one counts.
+  return status.startsWith('uninstall') || (deleted && !parts.some((it) => it.kind === 'record' && it.id !== id));
+}
+
+function falseReady(object: Change, store: Store): Violation[] {
+  if (object.reason !== 'Deployed' || object.terminating) return [];
+  const parts = store.releaseOf(object);
+  const lacks = (what: string): Violation[] => [
+    { rule: 'false-ready', revision: object.revision, detail: `${describe(object)} has no ${what}` },
+  ];
+  if (!parts.some(({ status }) => status === 'deployed')) return lacks('deployed record');
+  const current = parts.some(({ kind, greeting }) => kind === 'workload' && greeting === object.greeting);
+  return current ? [] : lacks('workload with its values');
 }
 
 const left = (rule: Violation['rule'], changes: Change[]): Violation[] =>
@@ -82,7 +117,11 @@ export function unsettled(changes: Change[]): Violation[] {
     const byHand = store.all('record').some((record) => record.release === release && record.owner === BY_HAND);
     return !terminating && reason !== (byHand ? 'ReleaseNotOwned' : 'Deployed');
   });
-  return [...left('left-pending', [...pending, ...waiting]), ...left('left-finalizer', terminating)];
+  return [
+    ...left('left-pending', [...pending, ...waiting]),
+    ...left('left-finalizer', terminating),
+    ...store.all('object').flatMap((object) => falseReady(object, store)),
+  ];
 }
 
 /** What must be gone once every object has been deleted. */

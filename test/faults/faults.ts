@@ -33,14 +33,14 @@ export const FAULTS = {
   },
 
   async 'kill the reconciler'(scene) {
-    await helmAtWork(scene);
+    if (!(await helmAtWork(scene))) return false;
     await scene.lab.cluster.processes.stop('reconciler');
     await scene.lab.product.startReconciler();
     return true;
   },
 
   async 'restart the API server'(scene) {
-    await helmAtWork(scene);
+    if (!(await helmAtWork(scene))) return false;
     await scene.lab.cluster.processes.stop('apiserver');
     await scene.lab.cluster.start();
     return true;
@@ -55,7 +55,7 @@ export const FAULTS = {
 
   async 'cut the connection'(scene) {
     const { proxy } = scene.lab;
-    await helmAtWork(scene);
+    if (!(await helmAtWork(scene))) return false;
     proxy.refusing = true;
     proxy.cut();
     // The longest outlasts the reconciler's right to act.

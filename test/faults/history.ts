@@ -18,6 +18,8 @@ export interface Change {
   release: string;
   /** namespace/name of the object that a record or workload was written for, or `by-hand`. */
   owner?: string;
+  /** What an object's values ask for, or a workload has. No two edits ask for the same. */
+  greeting?: string;
   /** Of a record. */
   status?: string;
   /** Of an object. */
@@ -35,7 +37,8 @@ function factsOf({ kind, metadata, spec, data, status }: any): Omit<Change, 'rev
     const terminating = metadata.deletionTimestamp !== undefined;
     const ready = status?.conditions?.find(({ type }: any) => type === 'Ready');
     const reason = ready?.observedGeneration === metadata.generation ? ready.reason : undefined;
-    return { kind: 'object', release: spec.releaseName ?? `${namespace}-${name}`, terminating, reason };
+    const greeting = spec.values.replace('greeting: ', '');
+    return { kind: 'object', release: spec.releaseName ?? `${namespace}-${name}`, terminating, reason, greeting };
   }
   if (kind === 'ReleaseClaim') return { kind: 'claim', release: spec.releaseName };
   if (kind === 'Secret' && labels.owner === 'helm') {
@@ -45,7 +48,7 @@ function factsOf({ kind, metadata, spec, data, status }: any): Omit<Change, 'rev
   }
   // Tenants put their object's name in their values, so a workload says whose values it was made from.
   if (kind === 'ConfigMap' && data?.greeting)
-    return { kind: 'workload', release: name, owner: data.greeting.split(' ')[0] };
+    return { kind: 'workload', release: name, owner: data.greeting.split(' ')[0], greeting: data.greeting };
   return undefined;
 }
 

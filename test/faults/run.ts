@@ -36,6 +36,8 @@ export interface Report {
   violations: Violation[];
 }
 
+const MAX_IDLE_ROUNDS = 20;
+
 export const total = (counts: Record<string, number>): number => Object.values(counts).reduce((a, b) => a + b, 0);
 
 function tally<K extends string>(counts: Partial<Record<K, number>>, key: K): void {
@@ -74,16 +76,20 @@ async function play(plan: Plan, scene: Scene): Promise<Report> {
   await Promise.all(actors.map((actor, index) => actor.create(index === 0 ? HAND_INSTALLED : 'red')));
 
   let deck: Fault[] = [];
+  let idleRounds = 0;
   while (total(report.operations) < plan.operations || total(report.faults) < plan.faults) {
     plan.signal?.throwIfAborted();
     if (deck.length === 0 && plan.faults > 0) deck = dice.shuffled(Object.keys(FAULTS) as Fault[]);
     await round(actors, async () => {
       await setTimeout(1000 + dice.below(2000));
       const fault = deck[0];
-      if (fault === undefined || !(await FAULTS[fault](scene))) return;
+      if (fault === undefined) return;
+      idleRounds = (await FAULTS[fault](scene)) ? 0 : idleRounds + 1;
+      if (idleRounds > 0) return;
       tally(report.faults, fault);
       deck.shift();
     });
+    if (idleRounds >= MAX_IDLE_ROUNDS) throw new Error(`Helm was idle for ${idleRounds} rounds, so the run is stuck`);
     // Every request has had its answer, so this is two quiet minutes passing.
     await lapseAll(lab.cluster);
     plan.onRound?.(report);
@@ -109,6 +115,10 @@ async function play(plan: Plan, scene: Scene): Promise<Report> {
   for (const { audit, action, outcome } of lab.auditRecords()) {
     if (audit === 'release') tally(report.actions, `${action} ${outcome}`);
   }
+  // A product that does nothing breaks no rule.
+  const { accepted = 0, fault = 0 } = report.operations;
+  if (report.violations.length === 0 && (accepted <= fault || !report.actions['install succeeded']))
+    throw new Error(`too little succeeded for the run to prove anything: ${JSON.stringify(report)}`);
   return report;
 }
 
