@@ -10,20 +10,29 @@ import { profileCreates } from './create-profile.ts';
 import { inParallel, interleaved, median, memoryMiB, report, timed } from './figures.ts';
 import { defaulted, release, storeClaim, storeRelease } from './releases.ts';
 import { reviewsPerSecond } from './review-load.ts';
+import { countStored, forgetSamples } from './samples.ts';
 
-const SIZES = (process.env['BENCH_SIZES'] ?? '100,10000,50000').split(',').map(Number);
+const SIZES = [100, 10_000, 50_000];
+const MOST_SAMPLES_STORED = 100;
 let serial = 0;
 
 export async function benchAdmission(cluster: Cluster, product: Product): Promise<void> {
   const create = (arm: Arm) => storeRelease(cluster, release(arm, `r${serial++}`, { suspend: true }));
-  const createLatency = (arms: Arm[]) => interleaved(arms, 300, (arm) => timed(() => create(arm)));
+  const createLatency = () => {
+    let taken = 0;
+    return interleaved(ARMS, 300, async (arm) => {
+      const ms = await timed(() => create(arm));
+      if (++taken % MOST_SAMPLES_STORED === 0) await forgetSamples(cluster);
+      return ms;
+    });
+  };
   await startArms(cluster);
   for (const arm of ARMS) await until(`the ${arm} arm`, () => create(arm));
   // Paused with SIGTERM, which leaves its first-sync record in place.
   await cluster.processes.stop('reconciler', 'SIGTERM');
   await startToReady(cluster, product);
   await throughput(cluster);
-  for (let warmUp = 0; warmUp < 5; warmUp += 1) await createLatency(ARMS);
+  for (let warmUp = 0; warmUp < 5; warmUp += 1) await createLatency();
 
   let stored = 0;
   for (const size of SIZES) {
@@ -31,7 +40,8 @@ export async function benchAdmission(cluster: Cluster, product: Product): Promis
       await storeRelease(cluster, defaulted('filler', `f${stored + index}`, { suspend: true }));
       await storeClaim(cluster, 'filler', `f${stored + index}`);
     });
-    const p50 = await createLatency(ARMS);
+    report('Stored', await countStored(cluster));
+    const p50 = await createLatency();
     report(`CREATE p50, ms, ${size} existing`, { ...p50, 'ours/one-write': p50.ours / p50['one-write'] });
     report(
       `RSS, MiB, ${size} existing`,
@@ -40,10 +50,13 @@ export async function benchAdmission(cluster: Cluster, product: Product): Promis
     if (stored === 0) {
       await profileCreates(cluster, create);
       await burst(cluster);
+      await forgetSamples(cluster);
       await withReconciler(cluster, product, async () => {
         await until('the first sync', () => create('ours'));
-        return createLatency(['one-write', 'ours']);
+        // These samples stay for now, or the reconciler would be busy with their deletion.
+        return interleaved(['one-write', 'ours'], 300, (arm) => timed(() => create(arm)));
       });
+      await forgetSamples(cluster);
     }
     stored = size;
   }
@@ -96,7 +109,7 @@ async function withReconciler(
   measure: () => Promise<Record<'one-write' | 'ours', number>>,
 ): Promise<void> {
   await product.startReconciler();
-  // It has every earlier sample to look at first.
+  // It has every existing release to look at first.
   await until(
     'the reconciler to go quiet',
     async () => {
