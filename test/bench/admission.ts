@@ -3,13 +3,12 @@ import { HELM_RELEASES } from '../../src/api/helm-release.ts';
 import { pathOf } from '../../src/kube/client.ts';
 import type { Cluster } from '../lab/cluster.ts';
 import type { Product } from '../lab/product.ts';
-import { reviewOf } from '../lab/reviews.ts';
 import { until } from '../lab/wait.ts';
-import { ARMS, type Arm, processOf, routeOf, startArms } from './arms.ts';
+import { ARMS, type Arm, processOf, startArms } from './arms.ts';
 import { profileCreates } from './create-profile.ts';
 import { inParallel, interleaved, median, memoryMiB, report, timed } from './figures.ts';
 import { defaulted, release, storeClaim, storeRelease } from './releases.ts';
-import { reviewsPerSecond } from './review-load.ts';
+import { noWriteCalls, reviewsPerSecond } from './review-load.ts';
 import { countStored, forgetSamples } from './samples.ts';
 
 const SIZES = [100, 10_000, 50_000];
@@ -76,23 +75,8 @@ async function startToReady(cluster: Cluster, product: Product): Promise<void> {
 }
 
 async function throughput(cluster: Cluster): Promise<void> {
-  const stored = defaulted('ours', 'app');
-  const resource = { group: 'helm.bitnami.com', version: 'v1', resource: 'helmreleases' };
-  const complete = (review: ReturnType<typeof reviewOf>) => ({
-    ...review,
-    request: { ...review.request, resource, name: 'app' },
-  });
-  const reviews = {
-    mutate: reviewOf(release('ours', 'app')),
-    validate: reviewOf({ ...stored, spec: { ...stored.spec, version: '2' } }, stored),
-  };
-  const load = async (arm: Arm) => {
-    const calls = Object.entries(reviews).map(([phase, review]) => ({
-      path: `${routeOf(arm, phase)}?timeout=15s`,
-      review: complete(review),
-    }));
-    return reviewsPerSecond(await cluster.port(processOf(arm)), calls, arm === 'pepr' ? 3000 : 10_000);
-  };
+  const load = async (arm: Arm) =>
+    reviewsPerSecond(await cluster.port(processOf(arm)), noWriteCalls(arm), arm === 'pepr' ? 3000 : 10_000);
   // Until V8 has compiled each arm's hot code.
   await interleaved(['floor', 'pepr', 'ours'], 4, load);
   const rates = await interleaved(['floor', 'pepr', 'ours'], 15, load);

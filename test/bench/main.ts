@@ -3,6 +3,7 @@ import { TestLab } from '../lab/test-lab.ts';
 import { benchAdmission } from './admission.ts';
 import { benchCheck } from './check.ts';
 import { benchFirstSync, benchInstalls, benchRestart } from './reconciler.ts';
+import { profileReviews } from './review-profile.ts';
 
 async function inLab(run: (lab: TestLab) => Promise<void>): Promise<void> {
   const lab = new TestLab({});
@@ -19,6 +20,7 @@ async function inLab(run: (lab: TestLab) => Promise<void>): Promise<void> {
 
 const BENCHMARKS: Record<string, () => Promise<void>> = {
   admission: () => inLab(({ cluster, product }) => benchAdmission(cluster, product)),
+  'review-profile': () => inLab(profileReviews),
   installs: () => inLab(benchInstalls),
   restart: () => inLab(benchRestart),
   'first-sync': () => inLab(benchFirstSync),

@@ -1,6 +1,27 @@
 import { connect } from 'node:tls';
+import { reviewOf } from '../lab/reviews.ts';
+import { type Arm, routeOf } from './arms.ts';
+import { defaulted, release } from './releases.ts';
 
 const CONNECTIONS = 16;
+
+/** A mutating review and an ordinary update. */
+export function noWriteCalls(arm: Arm): { path: string; review: object }[] {
+  const stored = defaulted('ours', 'app');
+  const resource = { group: 'helm.bitnami.com', version: 'v1', resource: 'helmreleases' };
+  const complete = (review: ReturnType<typeof reviewOf>) => ({
+    ...review,
+    request: { ...review.request, resource, name: 'app' },
+  });
+  const reviews = {
+    mutate: reviewOf(release('ours', 'app')),
+    validate: reviewOf({ ...stored, spec: { ...stored.spec, version: '2' } }, stored),
+  };
+  return Object.entries(reviews).map(([phase, review]) => ({
+    path: `${routeOf(arm, phase)}?timeout=15s`,
+    review: complete(review),
+  }));
+}
 
 /** Reviews answered per second. On bare sockets, so that the client is not what limits the fastest arm. */
 export async function reviewsPerSecond(
