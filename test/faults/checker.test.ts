@@ -36,29 +36,42 @@ test('old records may be pruned', () => {
   expect(safetyViolations([...installed, superseded, { ...record, id: 'a/red.v2' }, gone(superseded)], 0)).toEqual([]);
 });
 
-test.each<[string, Change[], string]>([
-  ['two objects with one name', [mine, theirs], 'a/db and b/db both have red'],
-  ['a name taken from an object that is still terminating', [terminating, theirs], 'both have'],
-  ['a write after its object has gone', [...installed, gone(mine), workload], 'no such object'],
+const UNASKED = 'of a/db was removed though its object was not';
+const OUTLASTED = ['record a/red.v1 of a/db outlasted its object', 'workload a/red of a/db outlasted its object'];
+
+test.each<[string, Change[], string[]]>([
+  ['two objects with one name', [mine, theirs], ['a/db and b/db both have red']],
+  ['a name taken from an object that is still terminating', [terminating, theirs], ['both have']],
+  ['a write after its object has gone', [...installed, gone(mine), workload], [...OUTLASTED, 'no such object']],
   [
     "an upgrade of a predecessor's release",
     [...installed, gone(mine), sibling, { ...workload, owner: 'a/api' }],
-    'over',
+    [...OUTLASTED, 'over'],
   ],
-  ["an uninstall of a predecessor's release", [...installed, gone(mine), sibling, gone(workload)], 'no such object'],
-  ["a write in another's namespace", [mine, { ...workload, id: 'b/red' }], 'another namespace'],
-  ['a workload deleted unasked', [...installed, gone(workload)], 'workload a/red of a/db was removed though'],
-  ['an uninstall begun unasked', [...installed, uninstalling], 'record a/red.v1 of a/db was removed though'],
-  ['an uninstall ended unasked', [...installed, uninstalling, gone(workload)], 'workload a/red of a/db was removed'],
-  ['the last record deleted unasked', [...installed, gone(record)], 'record a/red.v1 of a/db was removed though'],
-  ['a release that outlasts its object', [...installed, terminating, gone(record), gone(mine)], 'outlasted'],
-  ['Ready without a workload', [mine, record, ready], 'has no workload'],
-  ['Ready with old values', [...installed, { ...ready, greeting: 'a/db 2' }], 'has no workload'],
-  ['Ready with a failed record', [mine, { ...record, status: 'failed' }, workload, ready], 'has no deployed record'],
-])('%s is caught', (_, history, detail) => {
-  expect(safetyViolations(history, 0)).toContainEqual(
-    expect.objectContaining({ detail: expect.stringContaining(detail) }),
-  );
+  [
+    "an uninstall of a predecessor's release",
+    [...installed, gone(mine), sibling, gone(workload)],
+    [...OUTLASTED, 'no such object'],
+  ],
+  ["a write in another's namespace", [mine, { ...workload, id: 'b/red' }], ['another namespace']],
+  ['a workload deleted unasked', [...installed, gone(workload)], [`workload a/red ${UNASKED}`]],
+  [
+    'an uninstall that nobody asked for',
+    [...installed, uninstalling, gone(workload)],
+    [`record a/red.v1 ${UNASKED}`, `workload a/red ${UNASKED}`],
+  ],
+  ['an uninstall begun unasked', [...installed, uninstalling], [`record a/red.v1 ${UNASKED}`]],
+  ['the last record deleted unasked', [...installed, gone(record)], [`record a/red.v1 ${UNASKED}`]],
+  [
+    'a release that outlasts its object',
+    [...installed, terminating, gone(record), gone(mine)],
+    ['workload a/red of a/db outlasted'],
+  ],
+  ['Ready without a workload', [mine, record, ready], ['has no workload']],
+  ['Ready with old values', [...installed, { ...ready, greeting: 'a/db 2' }], ['has no workload']],
+  ['Ready with a failed record', [mine, { ...record, status: 'failed' }, workload, ready], ['has no deployed record']],
+])('%s is caught', (_, history, details) => {
+  expect(safetyViolations(history, 0)).toMatchObject(details.map((it) => ({ detail: expect.stringContaining(it) })));
 });
 
 test('a release installed by hand may stay, and may not change', () => {

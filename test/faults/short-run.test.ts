@@ -11,6 +11,7 @@ test.concurrent('one owner through one fault of each kind', { timeout: 400_000 }
   expect(report.violations).toEqual([]);
   expect(Object.keys(report.faults)).toHaveLength(faults);
   expect(report.changesOfOwner).toBeGreaterThan(0);
+  expect(report.actions['install succeeded']).toBeGreaterThan(0);
   expect(report.actions['uninstall succeeded']).toBeGreaterThan(0);
 });
 
