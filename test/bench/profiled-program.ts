@@ -4,6 +4,7 @@ import { renameSync, writeFileSync } from 'node:fs';
 import { Session } from 'node:inspector/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { PROGRAM } from '../lab/tools.ts';
 
 async function profileBetweenSignals(): Promise<void> {
   const session = new Session();
@@ -18,4 +19,4 @@ async function profileBetweenSignals(): Promise<void> {
   renameSync(`${path}.part`, path);
 }
 
-await Promise.all([profileBetweenSignals(), import(join(import.meta.dirname, '../../dist/cli/main.js'))]);
+await Promise.all([profileBetweenSignals(), import(PROGRAM)]);

@@ -40,11 +40,11 @@ async function storeOldCrd(): Promise<void> {
     spec: { group, version: 'v1', scope: 'Namespaced', names: { kind, plural } },
     status: { storedVersions: ['v1'] },
   };
-  const body = JSON.stringify({
+  const answer = await lab.cluster.etcd('kv/put', {
     key: btoa(`/registry/apiextensions.k8s.io/customresourcedefinitions/${name}`),
     value: btoa(JSON.stringify(crd)),
   });
-  await fetch(`http://127.0.0.1:${await lab.cluster.port('etcd')}/v3/kv/put`, { method: 'POST', body });
+  await answer.dump();
   await until('the old CRD', () => lab.cluster.admin.list(HELM_RELEASES, {}, soon()));
 }
 

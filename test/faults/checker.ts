@@ -58,10 +58,7 @@ export function safetyViolations(changes: Change[], setUp: number): Violation[] 
         violations.push({ rule: 'left-release', revision, detail: `${describe(part)} outlasted its object` });
       }
     } else if (kind === 'object') {
-      for (const { id } of users.some((user) => user.id === change.id) ? [] : users) {
-        violations.push({ rule: 'shared-name', revision, detail: `${id} and ${change.id} both have ${release}` });
-      }
-      violations.push(...falseReady(change, store));
+      violations.push(...sharedName(change, users), ...falseReady(change, store));
     } else if (kind === 'record' || kind === 'workload') {
       const fault = foreignChange(change, users, store);
       if (fault) violations.push({ rule: 'foreign-change', revision, detail: `${describe(change)} ${fault}` });
@@ -69,6 +66,12 @@ export function safetyViolations(changes: Change[], setUp: number): Violation[] 
     store.apply(change);
   }
   return violations;
+}
+
+function sharedName({ id, revision, release }: Change, users: Change[]): Violation[] {
+  // Reported once, when the object arrives.
+  if (users.some((user) => user.id === id)) return [];
+  return users.map((user) => ({ rule: 'shared-name', revision, detail: `${user.id} and ${id} both have ${release}` }));
 }
 
 function foreignChange(change: Change, users: Change[], store: Store): string | undefined {

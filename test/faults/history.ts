@@ -1,7 +1,7 @@
 import { EventEmitter, on } from 'node:events';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
-import { request } from 'undici';
+import type { Cluster } from '../lab/cluster.ts';
 import { until } from '../lab/wait.ts';
 
 /** The history is read as JSON, which is not how the API server stores built-in kinds by default. */
@@ -57,20 +57,20 @@ const base64 = (text: string): string => Buffer.from(text).toString('base64');
 /** Watches etcd itself, which gives every write in one order and stays up while the API server restarts. */
 export class History extends EventEmitter<{ change: [Change] }> {
   readonly changes: Change[] = [];
-  readonly #etcd: string;
+  readonly #cluster: Cluster;
   readonly #stop = new AbortController();
   #revision = 0;
   #failure: unknown;
 
-  constructor(etcdPort: number) {
+  constructor(cluster: Cluster) {
     super();
     this.setMaxListeners(0);
-    this.#etcd = `http://127.0.0.1:${etcdPort}`;
+    this.#cluster = cluster;
   }
 
   async start(): Promise<void> {
     const watch = { key: base64('/registry/'), range_end: base64('/registry0'), prev_kv: true };
-    const { body } = await this.#post('watch', { create_request: watch });
+    const body = await this.#post('watch', { create_request: watch });
     this.#record(body).catch((error: unknown) => {
       this.#failure = error;
     });
@@ -82,7 +82,7 @@ export class History extends EventEmitter<{ change: [Change] }> {
     await until('the history', async () => {
       if (this.#failure !== undefined) return true;
       const put = await this.#post('kv/put', { key: base64('/registry/fault-run-marker'), value: base64('-') });
-      const revision = Number(((await put.body.json()) as any).header.revision);
+      const revision = Number(((await put.json()) as any).header.revision);
       return until('the marker', () => this.#revision >= revision, 2000);
     });
     if (this.#failure !== undefined) throw new Error('the history has a gap', { cause: this.#failure });
@@ -110,8 +110,7 @@ export class History extends EventEmitter<{ change: [Change] }> {
   }
 
   #post(path: string, body: object) {
-    const options = { method: 'POST', body: JSON.stringify(body), signal: this.#stop.signal, bodyTimeout: 0 };
-    return request(`${this.#etcd}/v3/${path}`, options);
+    return this.#cluster.etcd(path, body, this.#stop.signal);
   }
 
   async #record(stream: Readable): Promise<void> {

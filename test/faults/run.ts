@@ -49,7 +49,7 @@ export async function faultRun(plan: Plan): Promise<Report> {
   let history: History | undefined;
   try {
     await lab.start();
-    history = new History(await lab.cluster.port('etcd'));
+    history = new History(lab.cluster);
     await history.start();
     if (plan.broken) lab.product.options.program = brokenProgram(lab.cluster.directory, plan.broken);
     await lab.product.install();

@@ -2,6 +2,7 @@ import { generateKeyPairSync, randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
+import { request } from 'undici';
 import { stringify } from 'yaml';
 import { KubeClient } from '../../src/kube/client.ts';
 import { Transport } from '../../src/kube/transport.ts';
@@ -50,6 +51,13 @@ export class Cluster {
   get admin(): KubeClient {
     if (this.#transport === undefined) throw new Error('the cluster has not been started');
     return new KubeClient(this.#transport);
+  }
+
+  /** Calls etcd's JSON gateway, behind the API server's back. Keys and values are in base64. */
+  async etcd(method: string, message: object, signal?: AbortSignal) {
+    const url = `http://127.0.0.1:${await this.port('etcd')}/v3/${method}`;
+    // A watch may be silent for any length of time.
+    return (await request(url, { method: 'POST', body: JSON.stringify(message), signal, bodyTimeout: 0 })).body;
   }
 
   /** Starts whatever is not running. */
