@@ -6,6 +6,7 @@ import { TestLab } from '../lab/test-lab.ts';
 import { Actor, HAND_INSTALLED, NAMESPACES, OBJECT_NAMES, type Outcome } from './actor.ts';
 import { brokenProgram, type Variant } from './broken.ts';
 import { leftovers, safetyViolations, unsettled, type Violation } from './checker.ts';
+import { deadHeat } from './dead-heat.ts';
 import { FAULTS, type Fault, type Scene } from './faults.ts';
 import { BY_HAND, type Change, HISTORY_FLAGS, History } from './history.ts';
 
@@ -73,7 +74,8 @@ async function play(plan: Plan, scene: Scene): Promise<Report> {
   const stage = { seed: plan.seed, history, count: (outcome: Outcome) => tally(report.operations, outcome) };
   const actors = tenants.flatMap((tenant) => OBJECT_NAMES.map((name) => new Actor(tenant, name, stage)));
   // So that even the shortest run has a dead heat, and an object named after a release that is not its own.
-  await Promise.all(actors.map((actor, index) => actor.create(index === 0 ? HAND_INSTALLED : 'red')));
+  const opening = actors.map((actor, index) => () => actor.create(index === 0 ? HAND_INSTALLED : 'red'));
+  await deadHeat(lab, tenants[0]!, opening);
 
   let deck: Fault[] = [];
   let idleRounds = 0;

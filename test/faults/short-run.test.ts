@@ -18,6 +18,6 @@ test.concurrent('one owner through one fault of each kind', { timeout: 400_000 }
 test.concurrent('the checker catches a program that breaks the protocol', { timeout: 400_000 }, async () => {
   const broken: Variant[] = ['no-reservation', 'no-owner-mark', 'no-sweep'];
   const stopAt = ['shared-name' as const, 'foreign-change' as const];
-  const { violations } = await faultRun({ seed, operations: 3000, faults: 0, broken, stopAt, patienceMs: 3000 });
+  const { violations } = await faultRun({ seed, operations: 300, faults: 0, broken, stopAt, patienceMs: 3000 });
   expect(violations.map(({ rule }) => rule)).toEqual(expect.arrayContaining(broken.map((it) => BROKEN[it].shows)));
 });
