@@ -10,6 +10,7 @@ export const NAMESPACES = v1('', 'Namespace', 'cluster');
 export const PODS = v1('', 'Pod', 'namespaced');
 export const SECRETS = v1('', 'Secret', 'namespaced');
 export const SERVICE_ACCOUNTS = v1('', 'ServiceAccount', 'namespaced');
+export const VOLUME_CLAIMS = v1('', 'PersistentVolumeClaim', 'namespaced');
 export const STATEFUL_SETS = v1('apps', 'StatefulSet', 'namespaced');
 export const AUTOSCALERS = v1('autoscaling', 'HorizontalPodAutoscaler', 'namespaced');
 export const CRDS = v1('apiextensions.k8s.io', 'CustomResourceDefinition', 'cluster');

@@ -82,6 +82,10 @@ export const tenancyPolicySpec = z.object({
   reservedNames: z.array(reservedName).max(256).optional(),
   requireNamespacePrefix: z.boolean().optional().describe('Explicit names must start with their own namespace.'),
   revealHolders: z.boolean().optional().describe('Messages name holders in other namespaces. Default: true.'),
+  tenantLabel: text
+    .optional()
+    .describe('The namespace label that names a tenant. Default: each namespace is a tenant.'),
+  dataTypes: texts.optional().describe('More types that hold data, as Kind, group/Kind or group/version/Kind.'),
   clusterAliases: z
     .array(z.object({ alias: text, cluster: text }))
     .max(256)

@@ -1,11 +1,13 @@
 import { describeIssues } from '../api/fields.ts';
+import { type KubeObject, splitApiVersion } from '../api/object.ts';
 import { type Mode, tenancyPolicySpec } from '../api/tenancy-policy.ts';
 import { type GovernedKind, type GroupKind, sameType } from '../naming/governed-kind.ts';
-import { PolicyError } from './expression-error.ts';
+import { inField, PolicyError } from './expression-error.ts';
 import { compileAliases, compileKinds } from './kinds.ts';
 import { compileModes, type Modes } from './modes.ts';
 import { compileNameRules, type NameRules } from './name-rules.ts';
 import { compileReleasePolicy, type ReleasePolicy } from './release-policy.ts';
+import { matchesType, parseType } from './type-expression.ts';
 
 export interface Policy {
   kinds: GovernedKind[];
@@ -13,6 +15,10 @@ export interface Policy {
   aliases: Map<string, string>;
   modes: Modes;
   names: NameRules;
+  /** The namespace label that names a tenant. A namespace without it is a tenant by itself. */
+  tenantLabel: string | undefined;
+  /** Whether `dataTypes` lists this type. `manifest/data.ts` has the built-in ones. */
+  isDataType: (type: Pick<KubeObject, 'apiVersion' | 'kind'>) => boolean;
   /** Undefined while it is off. */
   helmCliGuard: { mode: Mode; allowedUsers: string[] } | undefined;
   /** Undefined while it is off. */
@@ -35,11 +41,18 @@ export function compilePolicy(spec: unknown): Policy {
     aliases,
     modes,
     names: compileNameRules(parsed.data),
+    tenantLabel: parsed.data.tenantLabel,
+    isDataType: compileDataTypes(parsed.data.dataTypes ?? []),
     helmCliGuard: enabled ? { mode, allowedUsers } : undefined,
     objectGuard: objectGuard?.enabled ? { mode: objectGuard.mode ?? modes.default } : undefined,
     holdsUnowned: unownedReleases?.hold ?? false,
     releases: compileReleasePolicy(parsed.data),
   };
+}
+
+function compileDataTypes(texts: string[]): Policy['isDataType'] {
+  const types = texts.map((text, index) => inField(`spec.dataTypes[${index}]`, () => parseType(text)));
+  return ({ apiVersion, kind }) => types.some((type) => matchesType(type, { ...splitApiVersion(apiVersion), kind }));
 }
 
 export function governedKind({ kinds }: Policy, type: GroupKind): GovernedKind | undefined {

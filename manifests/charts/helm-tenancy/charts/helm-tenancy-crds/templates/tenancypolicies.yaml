@@ -206,6 +206,19 @@ spec:
                 revealHolders:
                   description: "Messages name holders in other namespaces. Default: true."
                   type: boolean
+                tenantLabel:
+                  description: "The namespace label that names a tenant. Default: each namespace is a tenant."
+                  type: string
+                  minLength: 1
+                  maxLength: 512
+                dataTypes:
+                  description: More types that hold data, as Kind, group/Kind or group/version/Kind.
+                  maxItems: 64
+                  type: array
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 512
                 clusterAliases:
                   description: References that lead to one cluster. This one is called local.
                   maxItems: 256

@@ -1,0 +1,56 @@
+import { VOLUME_CLAIMS } from '../api/built-in.ts';
+import type { ObjectMeta, OwnerReference } from '../api/object.ts';
+import type { KubeClient } from './client.ts';
+import type { Discovery } from './discovery.ts';
+import { ignoring } from './errors.ts';
+
+/** A PersistentVolumeClaim, and the objects whose deletion would take it along. */
+export interface VolumeClaim {
+  metadata: ObjectMeta;
+  /** Its owners, and theirs in turn. */
+  ownerUids: string[];
+}
+
+/** Operators nest two or three deep. Tenants write owner references, so the walk needs an end. */
+const MAX_DEPTH = 8;
+
+/**
+ * The claims in a namespace, read as metadata. An owner that `kube` may not read is still listed, but its own owners
+ * are not. A claim that a pod owns is an ephemeral volume, which goes at every restart, so it has no owners here.
+ */
+export async function listVolumeClaims(
+  { kube, discovery }: { kube: KubeClient; discovery: Discovery },
+  namespace: string,
+  signal: AbortSignal,
+): Promise<VolumeClaim[]> {
+  const parents = new Map<string, OwnerReference[]>();
+
+  async function parentsOf(owner: OwnerReference): Promise<OwnerReference[]> {
+    const known = parents.get(owner.uid);
+    if (known !== undefined) return known;
+    const resource = await discovery.find(owner, signal);
+    const live =
+      resource &&
+      (await kube.getMetadata(resource, { namespace, name: owner.name }, signal).catch(ignoring(400, 403, 404)));
+    const found = live?.uid === owner.uid ? (live.ownerReferences ?? []) : [];
+    parents.set(owner.uid, found);
+    return found;
+  }
+
+  const claims: VolumeClaim[] = [];
+  for (const { metadata } of await kube.list(VOLUME_CLAIMS, { namespace, metadataOnly: true }, signal)) {
+    const ownerUids = new Set<string>();
+    let owners = (metadata.ownerReferences ?? []).filter((it) => it.apiVersion !== 'v1' || it.kind !== 'Pod');
+    for (let depth = 0; depth < MAX_DEPTH && owners.length > 0; depth += 1) {
+      const next: OwnerReference[] = [];
+      for (const owner of owners) {
+        if (ownerUids.has(owner.uid)) continue;
+        ownerUids.add(owner.uid);
+        next.push(...(await parentsOf(owner)));
+      }
+      owners = next;
+    }
+    claims.push({ metadata, ownerUids: [...ownerUids] });
+  }
+  return claims;
+}

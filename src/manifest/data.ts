@@ -1,0 +1,84 @@
+import { type KubeObject, type ObjectMeta, splitApiVersion } from '../api/object.ts';
+import type { VolumeClaim } from '../kube/volume-claims.ts';
+import { listAt, valueAt } from '../naming/field-values.ts';
+import type { Policy } from '../policy/policy.ts';
+
+// The one definition of what holds data, for plans, `diff`, `offboard` and the webhook.
+
+export const ALLOW_DELETE = 'helm-tenancy.dev/allow-delete';
+export const RESOURCE_POLICY = 'helm.sh/resource-policy';
+
+/** `allow-delete` lets an object go, and `keep` leaves it behind. */
+export type Consent = 'allow-delete' | 'keep';
+
+type Type = Pick<KubeObject, 'apiVersion' | 'kind'>;
+
+export interface DataContext extends Pick<Policy, 'isDataType'> {
+  /** The claims in the object's namespace. */
+  claims: VolumeClaim[];
+}
+
+const BUILT_IN = new Map([
+  ['/PersistentVolumeClaim', 'it is a volume claim, and by default its volume goes with it'],
+  ['/PersistentVolume', 'it is a volume'],
+  ['snapshot.storage.k8s.io/VolumeSnapshot', 'it is a snapshot of a volume'],
+  ['/Namespace', 'everything in the namespace goes with it'],
+  ['apiextensions.k8s.io/CustomResourceDefinition', 'every object of its kind goes with it'],
+]);
+const MOST_NAMED = 3;
+
+/** What an object's annotations say. With both, `keep` wins, since it loses nothing. */
+export function consentOn({ annotations = {} }: Pick<ObjectMeta, 'annotations'>): Consent | undefined {
+  // A rendered object's annotations may be of any type.
+  const policy: unknown = annotations[RESOURCE_POLICY];
+  if (typeof policy === 'string' && policy.trim().toLowerCase() === 'keep') return 'keep';
+  return annotations[ALLOW_DELETE] === 'true' ? 'allow-delete' : undefined;
+}
+
+/** Why every object of this type holds data, if it does. It needs no live object. */
+export function whyTypeHoldsData(type: Type, { isDataType }: Pick<Policy, 'isDataType'>): string | undefined {
+  const builtIn = BUILT_IN.get(`${splitApiVersion(type.apiVersion).group}/${type.kind}`);
+  return builtIn ?? (isDataType(type) ? "its type is in the policy's dataTypes" : undefined);
+}
+
+/**
+ * Why deleting this live object would lose data, as a clause, or undefined if it would not. Consent on the object is
+ * for the caller to weigh. A claim that has `allow-delete` itself, or is already going, does not count for its owners.
+ */
+export function whyHoldsData(live: KubeObject, context: DataContext): string | undefined {
+  const byType = whyTypeHoldsData(live, context);
+  if (byType !== undefined) return byType;
+  const owned = context.claims
+    .filter(({ ownerUids }) => ownerUids.includes(live.metadata.uid ?? ''))
+    .filter(({ metadata }) => consentOn(metadata) !== 'allow-delete' && metadata.deletionTimestamp === undefined)
+    .map(({ metadata }) => metadata.name);
+  if (owned.length > 0) {
+    const more = owned.length > MOST_NAMED ? ` and ${owned.length - MOST_NAMED} more` : '';
+    return `it owns the volume claim${owned.length > 1 ? 's' : ''} ${owned.slice(0, MOST_NAMED).join(', ')}${more}`;
+  }
+  return deletesClaims(live, 'whenDeleted') ? 'its retention policy deletes its volume claims with it' : undefined;
+}
+
+/**
+ * Why changing a live StatefulSet into `after` would lose data. `after` is the object as it would be stored, so no
+ * `replicas` means one. `keep` does not help here, since Kubernetes deletes the claims itself.
+ */
+export function whyScalingLosesData(live: KubeObject, after: KubeObject): string | undefined {
+  const replicasOf = (object: KubeObject): number => Number(valueAt(object, 'spec', 'replicas') ?? 1);
+  const [from, to] = [replicasOf(live), replicasOf(after)];
+  return to < from && deletesClaims(after, 'whenScaled')
+    ? `it would go from ${from} replicas to ${to}, and its retention policy deletes the volume claims of the rest`
+    : undefined;
+}
+
+export function isStatefulSet({ apiVersion, kind }: Type): boolean {
+  return kind === 'StatefulSet' && splitApiVersion(apiVersion).group === 'apps';
+}
+
+function deletesClaims(object: KubeObject, when: 'whenDeleted' | 'whenScaled'): boolean {
+  return (
+    isStatefulSet(object) &&
+    valueAt(object, 'spec', 'persistentVolumeClaimRetentionPolicy', when) === 'Delete' &&
+    listAt(object, 'spec', 'volumeClaimTemplates').length > 0
+  );
+}
