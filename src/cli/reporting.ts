@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
 import type { Format } from '../inspect/check/output.ts';
-import type { Report } from '../inspect/check/report.ts';
+import type { Report } from '../inspect/report.ts';
 import { messageOf } from '../kube/errors.ts';
 import type { Policy } from '../policy/policy.ts';
 import { VERSION } from './version.ts';

@@ -62,6 +62,6 @@ export async function policyOf(options: Pick<HelmOptions, 'policy'>, { kube, sig
 /** `-` is standard input. */
 export async function readInput(file: string): Promise<string> {
   if (file === '-') return text(process.stdin);
-  const { readText } = await import('../inspect/check/files.ts');
+  const { readText } = await import('../inspect/read/files.ts');
   return readText(file).catch((error: unknown) => Promise.reject(new Error(`${file}: ${messageOf(error)}`)));
 }

@@ -2,8 +2,8 @@ import { chmodSync, readFileSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { Kustomize } from '../../src/inspect/build/kustomize.ts';
-import { Manifests } from '../../src/inspect/build/manifests.ts';
 import { Recipes } from '../../src/inspect/build/recipes.ts';
+import { Manifests } from '../../src/inspect/read/manifests.ts';
 import { flux, ours } from '../lab/governed.ts';
 import { checked, type Files, folderWith, inFolder, KUBECTL } from './files.ts';
 

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { readEntries } from '../../src/inspect/check/documents.ts';
-import type { Problem } from '../../src/inspect/check/report.ts';
+import { readEntries } from '../../src/inspect/read/documents.ts';
+import type { Problem } from '../../src/inspect/report.ts';
 import { PROGRAM } from '../lab/tools.ts';
 import { folderWith, runCheck } from './files.ts';
 

@@ -1,8 +1,9 @@
 import { dirname } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { LOCAL_CLUSTER } from '../../naming/key.ts';
-import { type Entry, objectIdOf } from '../check/documents.ts';
-import type { Skip } from '../check/report.ts';
+import { type Entry, objectIdOf } from '../read/documents.ts';
+import { ancestorsOf, isWithin } from '../read/paths.ts';
+import type { Skip } from '../report.ts';
 import { APPLICATION, withDetectedCharts } from './argo-cd/application.ts';
 import { APPLICATION_SET } from './argo-cd/application-set.ts';
 import { type Applied, type Context, clusterFrom, isReferredTo, type Reference, type Root, typeIn } from './context.ts';
@@ -10,7 +11,6 @@ import { FLUX_INSTANCE, FLUX_KUSTOMIZATION } from './flux/kustomization.ts';
 import type { Kustomize } from './kustomize.ts';
 import { asJson, filesOf, type Recipe, treeOf } from './recipe.ts';
 import type { Recipes } from './recipes.ts';
-import { ancestorsOf, isWithin } from './repository.ts';
 
 export const FOLLOWERS = new Map(
   [FLUX_KUSTOMIZATION, FLUX_INSTANCE, APPLICATION, APPLICATION_SET].map((it) => [it.type, it]),

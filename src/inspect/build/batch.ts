@@ -1,6 +1,6 @@
 import { textAt } from '../../naming/field-values.ts';
-import type { Entry } from '../check/documents.ts';
-import type { Manifests } from './manifests.ts';
+import type { Entry } from '../read/documents.ts';
+import type { Manifests } from '../read/manifests.ts';
 import { type Recipe, treeOf } from './recipe.ts';
 import type { Stage } from './stage.ts';
 

@@ -1,8 +1,8 @@
 import { splitApiVersion } from '../../api/object.ts';
 import { textAt } from '../../naming/field-values.ts';
 import { LOCAL_CLUSTER } from '../../naming/key.ts';
-import type { Entry } from '../check/documents.ts';
-import type { Skip } from '../check/report.ts';
+import type { Entry } from '../read/documents.ts';
+import type { Skip } from '../report.ts';
 import type { Recipe } from './recipe.ts';
 import type { Recipes } from './recipes.ts';
 import type { Repository } from './repository.ts';

@@ -3,11 +3,12 @@ import { isRecord } from '../../api/object.ts';
 import { digest } from '../../naming/digest.ts';
 import { listAt, textAt, valueAt } from '../../naming/field-values.ts';
 import { quote } from '../../naming/quote.ts';
-import { readEntries } from '../check/documents.ts';
-import type { Place, Skip } from '../check/report.ts';
-import { locate, type Manifests } from './manifests.ts';
+import { readEntries } from '../read/documents.ts';
+import type { Manifests } from '../read/manifests.ts';
+import { gitRootsOf, isWithin, locate } from '../read/paths.ts';
+import type { Place, Skip } from '../report.ts';
 import { asJson, type Recipe, type Settings, stagedName } from './recipe.ts';
-import { gitRootsOf, isWithin, withoutCredentials } from './repository.ts';
+import { withoutCredentials } from './repository.ts';
 
 const RESOURCE_FIELDS = ['resources', 'bases', 'components'];
 const GENERATOR_FIELDS = ['configMapGenerator', 'secretGenerator'];

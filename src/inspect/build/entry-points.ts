@@ -1,16 +1,17 @@
 import { dirname } from 'node:path';
 import { LOCAL_CLUSTER } from '../../naming/key.ts';
-import { type Entry, objectIdOf } from '../check/documents.ts';
-import type { ListedFile } from '../check/files.ts';
-import type { Skip } from '../check/report.ts';
+import { type Entry, objectIdOf } from '../read/documents.ts';
+import type { ListedFile } from '../read/files.ts';
+import type { Manifests } from '../read/manifests.ts';
+import { ancestorsOf, isWithin } from '../read/paths.ts';
+import type { Skip } from '../report.ts';
 import { apply, FOLLOWERS, type Tools } from './apply.ts';
 import { type Applied, type Root, typeIn } from './context.ts';
 import { ARTIFACT_GENERATOR, FLUX_SOURCE_GROUP } from './flux/kustomization.ts';
 import { Kustomize } from './kustomize.ts';
-import type { Manifests } from './manifests.ts';
 import { filesOf } from './recipe.ts';
 import { isKustomization, Recipes } from './recipes.ts';
-import { ancestorsOf, isWithin, Repository } from './repository.ts';
+import { Repository } from './repository.ts';
 import { byCluster, controllerObjectsIn, rootsAmong, topmost } from './roots.ts';
 import { INDIRECT } from './unseen.ts';
 

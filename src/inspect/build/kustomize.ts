@@ -2,10 +2,10 @@ import { availableParallelism, devNull } from 'node:os';
 import { execa } from 'execa';
 import { loadAll } from 'js-yaml';
 import { isRecord } from '../../api/object.ts';
-import type { Entry } from '../check/documents.ts';
-import type { Skip } from '../check/report.ts';
+import type { Entry } from '../read/documents.ts';
+import type { Manifests } from '../read/manifests.ts';
+import type { Skip } from '../report.ts';
 import { batchesOf, objectsOfRecipe, stageBatch } from './batch.ts';
-import type { Manifests } from './manifests.ts';
 import { type Recipe, treeOf } from './recipe.ts';
 import { Stage } from './stage.ts';
 

@@ -1,5 +1,5 @@
 import { digest } from '../../naming/digest.ts';
-import type { Place, Skip } from '../check/report.ts';
+import type { Place, Skip } from '../report.ts';
 
 export type Settings = Record<string, unknown>;
 

@@ -1,8 +1,9 @@
 import { basename, join } from 'node:path';
 import { listAt } from '../../naming/field-values.ts';
-import type { Place } from '../check/report.ts';
+import type { Manifests } from '../read/manifests.ts';
+import { locate } from '../read/paths.ts';
+import type { Place } from '../report.ts';
 import { Draft } from './draft.ts';
-import { locate, type Manifests } from './manifests.ts';
 import type { Recipe, Settings } from './recipe.ts';
 
 const FILE_NAMES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];

@@ -1,22 +1,7 @@
-import { existsSync } from 'node:fs';
 import { basename, dirname, join, posix, sep } from 'node:path';
 import { execa } from 'execa';
-import { locate } from './manifests.ts';
+import { ancestorsOf, gitRootsOf, isWithin, locate } from '../read/paths.ts';
 import { isUnresolved } from './placeholders.ts';
-
-/** The folder itself, and then each one above it. */
-export function ancestorsOf(folder: string): string[] {
-  return dirname(folder) === folder ? [folder] : [folder, ...ancestorsOf(dirname(folder))];
-}
-
-export function isWithin(path: string, folder: string): boolean {
-  return path === folder || path.startsWith(join(folder, sep));
-}
-
-/** The checkouts that a folder is in, the nearest first. A submodule is in two. */
-export function gitRootsOf(folder: string): string[] {
-  return ancestorsOf(folder).filter((it) => existsSync(join(it, '.git')));
-}
 
 /** A URL may carry a password or a token. */
 export function withoutCredentials(url: string): string {

@@ -1,12 +1,13 @@
 import { dirname, sep } from 'node:path';
 import { textAt } from '../../naming/field-values.ts';
-import { type Entry, objectIdOf } from '../check/documents.ts';
-import type { ListedFile } from '../check/files.ts';
+import { type Entry, objectIdOf } from '../read/documents.ts';
+import type { ListedFile } from '../read/files.ts';
+import { ancestorsOf } from '../read/paths.ts';
 import { apply, FOLLOWERS, type Tools, writtenIn } from './apply.ts';
 import { type Root, typeIn } from './context.ts';
 import { filesOf } from './recipe.ts';
 import { isKustomization, kustomizationIn, type Recipes } from './recipes.ts';
-import { ancestorsOf, type Repository } from './repository.ts';
+import { type Repository } from './repository.ts';
 
 /** The kustomizations and files that no kustomization includes. */
 export function rootsAmong(files: ListedFile[], repositories: Map<string, Repository>, recipes: Recipes): Root[] {

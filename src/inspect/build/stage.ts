@@ -3,9 +3,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { digest } from '../../naming/digest.ts';
 import { textAt } from '../../naming/field-values.ts';
-import type { Entry } from '../check/documents.ts';
-import type { Place } from '../check/report.ts';
-import type { Manifests } from './manifests.ts';
+import type { Entry } from '../read/documents.ts';
+import type { Manifests } from '../read/manifests.ts';
+import type { Place } from '../report.ts';
 import { asJson, type Recipe, type Settings, stagedName, treeOf } from './recipe.ts';
 
 /** Carries an object's file and line through the build. An annotation would not survive a patch of all annotations. */

@@ -1,11 +1,12 @@
 import { globSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { listAt, textAt } from '../../naming/field-values.ts';
-import { type Entry, objectIdOf } from '../check/documents.ts';
-import { type Listing, readFile } from '../check/files.ts';
-import type { Skip } from '../check/report.ts';
+import { type Entry, objectIdOf } from '../read/documents.ts';
+import { type Listing, readFile } from '../read/files.ts';
+import type { Manifests } from '../read/manifests.ts';
+import { locate } from '../read/paths.ts';
+import type { Skip } from '../report.ts';
 import { typeIn } from './context.ts';
-import { locate, type Manifests } from './manifests.ts';
 import { asJson } from './recipe.ts';
 
 /** Kinds that make governed objects in ways that the files do not settle. Each gives the reason, or none if it makes none. */

@@ -1,16 +1,16 @@
 import { compilePolicy, type Policy } from '../../policy/policy.ts';
 import { FOLLOWERS } from '../build/apply.ts';
 import { buildEntryPoints, type EntryPoint, readPlainly } from '../build/entry-points.ts';
-import { Manifests } from '../build/manifests.ts';
 import { opaqueSkips, unreadSkips } from '../build/unseen.ts';
+import type { Entry } from '../read/documents.ts';
+import { exclusionOf } from '../read/exclude.ts';
+import { listFiles } from '../read/files.ts';
+import { Manifests } from '../read/manifests.ts';
+import type { Finding, Report } from '../report.ts';
 import { policyInForce } from '../scan/policy-in-force.ts';
-import type { Entry } from './documents.ts';
-import { exclusionOf } from './exclude.ts';
-import { listFiles } from './files.ts';
 import { resembles } from './governed-objects.ts';
 import { type Judgement, judge, notCompared } from './judge.ts';
 import { type Connection, LiveCluster } from './live-cluster.ts';
-import type { Finding, Report } from './report.ts';
 import { isPolicy } from './schema.ts';
 
 export interface Check {

@@ -17,7 +17,7 @@ import { mildest, modeAgainst } from '../../policy/modes.ts';
 import { describeRelease } from '../../policy/name-rules.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { clusterFrom } from '../build/context.ts';
-import type { Finding, Place, Skip } from './report.ts';
+import type { Finding, Place, Skip } from '../report.ts';
 
 export interface Subject extends Assessment {
   /** The strictest mode of a collision with a name that it holds. */

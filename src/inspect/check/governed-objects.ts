@@ -4,7 +4,7 @@ import { textAt, valueAt } from '../../naming/field-values.ts';
 import { type GovernedKind, namespacesOf } from '../../naming/governed-kind.ts';
 import { quote } from '../../naming/quote.ts';
 import { hasStandIn, isUnresolved } from '../build/placeholders.ts';
-import type { Entry } from './documents.ts';
+import type { Entry } from '../read/documents.ts';
 
 /** Files do not say which kinds are cluster-scoped, and of the built-in ones only this group's is. */
 const CLUSTER_SCOPED_GROUP = 'helm.crossplane.io';

@@ -10,11 +10,11 @@ import type { Policy } from '../../policy/policy.ts';
 import { typeIn } from '../build/context.ts';
 import type { EntryPoint } from '../build/entry-points.ts';
 import { indirectSkips } from '../build/unseen.ts';
-import { type Entry, objectIdOf } from './documents.ts';
+import { type Entry, objectIdOf } from '../read/documents.ts';
+import type { Finding, Place, Problem, Skip } from '../report.ts';
 import { findingsOf, mayShare, type Subject, selectorSkips, subjectsOf } from './findings.ts';
 import { asStored, resembles, shapeProblem, unresolvedIn } from './governed-objects.ts';
 import type { LiveCluster } from './live-cluster.ts';
-import type { Finding, Place, Problem, Skip } from './report.ts';
 import { isPolicy, schemaErrors } from './schema.ts';
 
 export interface Standard {

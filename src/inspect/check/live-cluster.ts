@@ -13,8 +13,8 @@ import { quote } from '../../naming/quote.ts';
 import { assess } from '../../policy/assess.ts';
 import { type Labels, modeAgainst } from '../../policy/modes.ts';
 import { governedKind, type Policy } from '../../policy/policy.ts';
+import type { Finding } from '../report.ts';
 import type { KeyHolder, Subject } from './findings.ts';
-import type { Finding } from './report.ts';
 
 export interface Connection {
   kube: KubeClient;

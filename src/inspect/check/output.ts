@@ -1,7 +1,7 @@
 import { isAbsolute } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describeHolder } from '../../naming/holder.ts';
-import type { Finding, Place, Problem, Report, Skip } from './report.ts';
+import type { Finding, Place, Problem, Report, Skip } from '../report.ts';
 
 export type Format = 'text' | 'json' | 'sarif';
 

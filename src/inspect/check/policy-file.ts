@@ -1,9 +1,9 @@
 import { TENANCY_POLICIES } from '../../api/tenancy-policy.ts';
 import { messageOf } from '../../kube/errors.ts';
 import { compilePolicy, type Policy } from '../../policy/policy.ts';
-import { readEntries } from './documents.ts';
-import { readText } from './files.ts';
-import type { Problem } from './report.ts';
+import { readEntries } from '../read/documents.ts';
+import { readText } from '../read/files.ts';
+import type { Problem } from '../report.ts';
 import { specOf, unknownFields } from './schema.ts';
 
 export async function readPolicy(file: string): Promise<Policy> {

@@ -8,7 +8,7 @@ import { type GroupKind, sameType, typeOf } from '../../naming/governed-kind.ts'
 import { compilePolicy } from '../../policy/policy.ts';
 import { typeIn } from '../build/context.ts';
 import { isUnresolved } from '../build/placeholders.ts';
-import type { Entry } from './documents.ts';
+import type { Entry } from '../read/documents.ts';
 
 /** Flux takes `sops` out when it decrypts. */
 const UNCHECKED_FIELDS = ['apiVersion', 'kind', 'metadata', 'status', 'sops'];

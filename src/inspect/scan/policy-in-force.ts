@@ -3,7 +3,7 @@ import type { KubeClient } from '../../kube/client.ts';
 import { ignoring, messageOf } from '../../kube/errors.ts';
 import { textAt } from '../../naming/field-values.ts';
 import { compilePolicy, type Policy } from '../../policy/policy.ts';
-import type { Skip } from '../check/report.ts';
+import type { Skip } from '../report.ts';
 
 /** The policy that the webhook goes by: the stored one, or while that is invalid, the last good one. */
 export async function policyInForce(

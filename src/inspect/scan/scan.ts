@@ -7,7 +7,7 @@ import { typeOf } from '../../naming/governed-kind.ts';
 import type { Labels } from '../../policy/modes.ts';
 import { compilePolicy, type Policy } from '../../policy/policy.ts';
 import { findingsOf, type Subject, selectorSkips, subjectsOf } from '../check/findings.ts';
-import type { Problem, Report } from '../check/report.ts';
+import type { Problem, Report } from '../report.ts';
 import { policyInForce } from './policy-in-force.ts';
 import { sharedObjects } from './shared-objects.ts';
 import { STORES, type Store, StoredReleases } from './unowned.ts';

@@ -6,7 +6,7 @@ import { describeRef, refId } from '../../manifest/refs.ts';
 import { quote } from '../../naming/quote.ts';
 import { locateListed } from '../../records/locate.ts';
 import { RecordReader } from '../../records/reader.ts';
-import type { Finding, Report, Skip } from '../check/report.ts';
+import type { Finding, Report, Skip } from '../report.ts';
 import type { LatestRecord } from './unowned.ts';
 
 interface Reading {

@@ -2,7 +2,7 @@ import type { ObjectMeta, Resource } from '../../api/object.ts';
 import { LOCAL_CLUSTER } from '../../naming/key.ts';
 import { quote } from '../../naming/quote.ts';
 import type { Subject } from '../check/findings.ts';
-import type { Finding } from '../check/report.ts';
+import type { Finding } from '../report.ts';
 
 export const STORES = {
   Helm: { selector: 'owner=helm', name: 'name', version: 'version', status: 'status' },

@@ -2,7 +2,7 @@ import { isRecord } from '../../../api/object.ts';
 import { messageOf } from '../../../kube/errors.ts';
 import { parseLikeGo } from '../../../manifest/go-yaml.ts';
 import { listAt, textAt, valueAt } from '../../../naming/field-values.ts';
-import type { Entry } from '../../check/documents.ts';
+import type { Entry } from '../../read/documents.ts';
 import type { Follower } from '../context.ts';
 import { Generators, optionsOf } from './generators.ts';
 import { renderGoTemplate } from './go-template.ts';

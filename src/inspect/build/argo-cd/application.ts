@@ -5,7 +5,7 @@ import { argoClusterOf, sourcesOf } from '../../../naming/adapters/argo-cd.ts';
 import { textAt, valueAt } from '../../../naming/field-values.ts';
 import { quote } from '../../../naming/quote.ts';
 import { matchesAny } from '../../../policy/glob.ts';
-import type { Entry } from '../../check/documents.ts';
+import type { Entry } from '../../read/documents.ts';
 import { type Applied, type Context, type Follower, typeIn } from '../context.ts';
 import type { Recipe } from '../recipe.ts';
 import { kustomizationIn } from '../recipes.ts';

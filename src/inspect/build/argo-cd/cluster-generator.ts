@@ -2,7 +2,7 @@ import { isRecord } from '../../../api/object.ts';
 import { listAt, textAt, valueAt } from '../../../naming/field-values.ts';
 import { requirementsOf } from '../../../naming/selector.ts';
 import { type Labels, selects } from '../../../policy/modes.ts';
-import type { Entry } from '../../check/documents.ts';
+import type { Entry } from '../../read/documents.ts';
 import { type Context, dataOf } from '../context.ts';
 import { standInName } from '../placeholders.ts';
 import { flattened, type Parameters } from './parameters.ts';

@@ -2,10 +2,10 @@ import { dirname, posix } from 'node:path';
 import type { KubeObject } from '../../../api/object.ts';
 import { fluxClusterOf } from '../../../naming/adapters/flux.ts';
 import { listAt, textAt, valueAt } from '../../../naming/field-values.ts';
-import type { Entry } from '../../check/documents.ts';
+import type { Entry } from '../../read/documents.ts';
+import { ancestorsOf, isWithin } from '../../read/paths.ts';
 import { type Applied, type Context, dataOf, type Follower, type Reference } from '../context.ts';
 import { kustomizationIn } from '../recipes.ts';
-import { ancestorsOf, isWithin } from '../repository.ts';
 import { folderInSource } from '../source.ts';
 import { substitute, type Variables } from './substitute.ts';
 

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, matchesGlob, relative } from 'node:path';
 import { quote } from '../../naming/quote.ts';
-import { ancestorsOf, isWithin } from '../build/repository.ts';
+import { ancestorsOf, isWithin } from './paths.ts';
 
 /** Whether `--exclude` covers the file or folder at a real path. */
 export type Exclusion = (real: string) => boolean;

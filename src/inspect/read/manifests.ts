@@ -1,27 +1,17 @@
-import { readdirSync, realpathSync, statSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { messageOf } from '../../kube/errors.ts';
-import { type Entry, readEntries } from '../check/documents.ts';
-import type { Exclusion } from '../check/exclude.ts';
-import { isHidden, type ListedFile, readFile, readText, STDIN } from '../check/files.ts';
-import type { Problem, Skip } from '../check/report.ts';
+import type { Problem, Skip } from '../report.ts';
+import { type Entry, readEntries } from './documents.ts';
+import type { Exclusion } from './exclude.ts';
+import { isHidden, type ListedFile, readFile, readText, STDIN } from './files.ts';
+import { locate } from './paths.ts';
 
 const TEMPLATE_LINE = /^[\s-]*(\{\{|\{%|<[A-Z][A-Z\d_]*>)/m;
 
 /** Sound manifests hold templates in their strings, so one counts only at the start of a line, or where YAML broke. */
 function isTemplate(text: string, { line = 1 }: Problem): boolean {
   return TEMPLATE_LINE.test(text) || /\{\{|<[A-Z][A-Z\d_]*>/.test(text.split('\n')[line - 1] ?? '');
-}
-
-/** What is at a path, by its real path. Undefined if it is neither a file nor a folder. */
-export function locate(path: string): { real: string; isFolder: boolean } | undefined {
-  try {
-    const stats = statSync(path);
-    const isFolder = stats.isDirectory();
-    return isFolder || stats.isFile() ? { real: realpathSync.native(path), isFolder } : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 /** The objects in files, by real path. Each file is read once, however many builds use it. */

@@ -2,8 +2,8 @@ import { createReadStream, existsSync, readdirSync, readFileSync, realpathSync, 
 import { basename, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { messageOf } from '../../kube/errors.ts';
+import type { Problem } from '../report.ts';
 import type { Exclusion } from './exclude.ts';
-import type { Problem } from './report.ts';
 
 const MAX_FILE_BYTES = 32 * 1024 * 1024;
 const TOO_LARGE = 'it is larger than the limit of 32 MiB; split it';

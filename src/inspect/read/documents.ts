@@ -5,7 +5,7 @@ import { splitDocuments } from '../../manifest/documents.ts';
 import { GO_SCALARS } from '../../manifest/go-yaml.ts';
 import { textAt } from '../../naming/field-values.ts';
 import { holderId } from '../../naming/holder.ts';
-import type { Place, Problem } from './report.ts';
+import type { Place, Problem } from '../report.ts';
 
 const PARSE_OPTIONS = {
   schema: 'failsafe',

@@ -1,4 +1,4 @@
-import type { Violation } from '../../policy/name-rules.ts';
+import type { Violation } from '../policy/name-rules.ts';
 
 export interface Place {
   file: string;
