@@ -22,6 +22,20 @@ describe('an Application', () => {
     );
   });
 
+  test.each<[object, string[]]>([
+    [{ directory: { recurse: false } }, ['x-db']],
+    [{ directory: { recurse: false, jsonnet: {} }, kustomize: { images: [] } }, ['x-db']],
+    [{ directory: { include: 'a.yaml' } }, []],
+  ])('with the options %j builds its kustomization unless they say something', async (options, expected) => {
+    const { names, skipped } = await checked({
+      'root.yaml': [app('root', { path: 'apps', ...options }), app('other', chart('x-db'))],
+      'apps/kustomization.yaml': { namePrefix: 'x-', resources: ['a.yaml'] },
+      'apps/a.yaml': flux.object('db'),
+    });
+    expect(names).toEqual(expected);
+    expect(skipped.filter(({ reason }) => reason !== 'NotCompared')).toEqual([]);
+  });
+
   test('has its kustomize options applied', async () => {
     const { names } = await checked({
       'root.yaml': [app('root', { path: 'apps', kustomize: { namePrefix: 'x-' } }), app('other', chart('x-db'))],
@@ -154,6 +168,29 @@ describe('an ApplicationSet', () => {
     expect(await namesOf(list('a'), '{{.name}}', { goTemplate: true, templatePatch })).toEqual(['patched']);
   });
 
+  test('templatePatch applies without goTemplate too', async () => {
+    const templatePatch = 'spec: {source: {helm: {releaseName: "patched-{{name}}"}}}';
+    expect(await namesOf(list('a'), '{{name}}', { templatePatch })).toEqual(['patched-a']);
+  });
+
+  test.each([
+    ['apps/**/config.json', ['deep', 'deeper']],
+    ['apps/*/b/*.json', ['deeper', 'hidden', 'deepest']],
+    ['apps/[a-c]/config.jso?', ['deep']],
+    ['apps/a/b/c', ['deepest']],
+  ])('the git files %s are those that git ls-files lists', async (path, expected) => {
+    const twins = ['first', 'second'].map((name) => set(name, { git: { files: [{ path }] } }, '{{id}}'));
+    const { names } = await checked({
+      'sets.yaml': twins,
+      'apps/config.json': { id: 'top' },
+      'apps/a/config.json': { id: 'deep' },
+      'apps/a/b/config.json': { id: 'deeper' },
+      'apps/a/b/.app.json': { id: 'hidden' },
+      'apps/a/b/c/other.json': { id: 'deepest' },
+    });
+    expect(names.toSorted()).toEqual(expected.toSorted());
+  });
+
   test('with clusters that are not in the files is compared with sets of the same selector, and says so', async () => {
     const onEach = (name: string, env: string) =>
       set(
@@ -185,6 +222,10 @@ describe('Go templates', () => {
     ['{{ if .off }}1{{ else if not .off }}2{{ else }}3{{ end }}', '2'],
     ['{{ range $k, $v := .map }}{{ $k }}={{ $v }};{{ end }}', 'a-b=2;z=1;'],
     ['{{ $x := "q" }}{{ with .map }}{{ .z }}{{ $x }}{{ $.name }}{{ end }}', '1qMy_App'],
+    ['{{ $x := 1 }}{{ if true }}{{ $x := 2 }}{{ $x }}{{ end }}{{ $x }}', '21'],
+    ['{{ $x := 1 }}{{ if .off }}{{ else }}{{ $x := 2 }}{{ end }}{{ $x }}', '1'],
+    ['{{ $x := 1 }}{{ range .list }}{{ $x = . }}{{ end }}{{ $x }}', 'b'],
+    ['{{ $x := 1 }}{{ range $x := .list }}{{ end }}{{ $x }}', '1'],
   ])('%s', (template, expected) => {
     expect(renderGoTemplate(template, data)).toBe(expected);
   });

@@ -183,3 +183,24 @@ test('a Kustomization that keeps applying a changed self is stopped', async () =
   });
   expect(said).toEqual(['loop/l.yaml:1 NotFollowed']);
 });
+
+test.each([
+  [true, []],
+  [false, ['sync.yaml:1 BuildFailed']],
+])('with ignoreMissingComponents: %s, a missing component gives %j', async (ignoreMissingComponents, expected) => {
+  const { said } = await checked({
+    'sync.yaml': sync('apps', 'apps', { components: ['../absent'], ignoreMissingComponents }),
+    'apps/r.yaml': named('db', 'db'),
+  });
+  expect(said).toEqual(expected);
+});
+
+test('commonMetadata reaches every object, so its labels choose the mode of a namespace', async () => {
+  const policy = compilePolicy({ namespaceModes: [{ selector: { matchLabels: { trial: 'first' } }, mode: 'Audit' }] });
+  const namespace = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'shop', labels: { trial: 'second' } } };
+  const files = {
+    'sync.yaml': sync('apps', 'apps', { commonMetadata: { labels: { trial: 'first' } } }),
+    'apps/r.yaml': [namespace, named('a', 'db'), named('b', 'db')],
+  };
+  expect((await checked(files, { policy })).findings).toMatchObject([{ level: 'note' }]);
+});

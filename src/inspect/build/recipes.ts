@@ -1,5 +1,5 @@
 import { basename, join } from 'node:path';
-import { listAt } from '../../naming/field-values.ts';
+import { listAt, textAt, valueAt } from '../../naming/field-values.ts';
 import type { Manifests } from '../read/manifests.ts';
 import { locate } from '../read/paths.ts';
 import type { Place } from '../report.ts';
@@ -14,6 +14,18 @@ export function kustomizationIn(folder: string): string | undefined {
 
 export function isKustomization(file: string): boolean {
   return FILE_NAMES.includes(basename(file));
+}
+
+/** What a Flux Kustomization's spec, or an Application's `kustomize` options, change in the kustomization of a folder. */
+export function editsOf(options: unknown, namespace: string | undefined, folder: string): Settings {
+  const ignoresMissing = valueAt(options, 'ignoreMissingComponents') === true;
+  return {
+    namespace,
+    namePrefix: textAt(options, 'namePrefix'),
+    nameSuffix: textAt(options, 'nameSuffix'),
+    patches: listAt(options, 'patches'),
+    components: listAt(options, 'components').filter((it) => !ignoresMissing || locate(join(folder, String(it)))),
+  };
 }
 
 /** Finds the kustomization of each folder, and reads it once. */

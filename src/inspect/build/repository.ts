@@ -18,6 +18,7 @@ export class Repository {
   /** The folders that may be its top, the likeliest first. Without Git there is no telling for certain. */
   readonly tops: string[];
   readonly #gitRoot: string | undefined;
+  readonly #boundary: string;
   readonly #names: string[];
 
   static async around(folder: string, urls: string[]): Promise<Repository> {
@@ -36,7 +37,13 @@ export class Repository {
     const limit = gitRoot ?? (above.includes(process.cwd()) ? process.cwd() : clusters ? dirname(clusters) : folder);
     this.tops = [...new Set([gitRoot ?? folder, ...above.filter((it) => isWithin(it, limit))])];
     this.#gitRoot = gitRoot;
+    this.#boundary = gitRootsOf(folder).at(-1) ?? limit;
     this.#names = urls.map(repositoryName);
+  }
+
+  /** No controller reads outside its checkout, and a pull request must not get CI's files into a finding. */
+  contains(real: string): boolean {
+    return isWithin(real, this.#boundary);
   }
 
   /** Undefined if either side has no URL to compare. */
@@ -52,7 +59,7 @@ export class Repository {
   folderAt(path: string, isOurs: boolean | undefined, tops = this.tops): string | undefined {
     const inside = posix.resolve('/', path);
     if (isOurs === false || (isOurs === undefined && inside === '/')) return undefined;
-    return tops.map((top) => locate(join(top, inside))).find((found) => found?.isFolder)?.real;
+    return tops.map((top) => locate(join(top, inside))).find((it) => it?.isFolder && this.contains(it.real))?.real;
   }
 
   /** The folder `clusters/NAME` that a file is in, which by convention stands for one cluster. */

@@ -4,9 +4,9 @@ import { parseLikeGo } from '../../../manifest/go-yaml.ts';
 import { listAt, textAt, valueAt } from '../../../naming/field-values.ts';
 import type { Entry } from '../../read/documents.ts';
 import type { Follower } from '../context.ts';
+import { merged } from '../merged.ts';
 import { Generators, optionsOf } from './generators.ts';
-import { renderGoTemplate } from './go-template.ts';
-import { merged, type Parameters, render } from './parameters.ts';
+import { type Parameters, render, renderText } from './parameters.ts';
 
 export const APPLICATION_SET: Follower = {
   type: 'argoproj.io/ApplicationSet',
@@ -20,7 +20,7 @@ export const APPLICATION_SET: Follower = {
     const application = (template: unknown, parameters: Parameters): Entry[] => {
       const rendered = render(template, parameters, goTemplate);
       try {
-        const patched = merged(rendered, patchOf(goTemplate ? textAt(spec, 'templatePatch') : undefined, parameters));
+        const patched = merged(rendered, patchOf(textAt(spec, 'templatePatch'), parameters, goTemplate));
         const metadata = { namespace: textAt(set.value, 'metadata', 'namespace') };
         const value = merged(patched, { apiVersion: set.value['apiVersion'], kind: 'Application', metadata });
         return [{ value, place: set.place }];
@@ -38,9 +38,9 @@ export const APPLICATION_SET: Follower = {
   },
 };
 
-function patchOf(template: string | undefined, parameters: Parameters): unknown {
+function patchOf(template: string | undefined, parameters: Parameters, goTemplate: boolean): unknown {
   if (template === undefined) return {};
-  const parsed = parseLikeGo(renderGoTemplate(template, parameters));
+  const parsed = parseLikeGo(renderText(template, parameters, goTemplate));
   if (parsed === undefined) throw new Error('the result is not YAML');
   return parsed.value;
 }

@@ -8,10 +8,11 @@ import { matchesAny } from '../../../policy/glob.ts';
 import type { Entry } from '../../read/documents.ts';
 import { type Applied, type Context, type Follower, typeIn } from '../context.ts';
 import type { Recipe } from '../recipe.ts';
-import { kustomizationIn } from '../recipes.ts';
+import { editsOf, kustomizationIn } from '../recipes.ts';
 import { folderInSource } from '../source.ts';
 
 const TOOLS = ['helm', 'kustomize', 'plugin', 'directory'] as const;
+type Tool = (typeof TOOLS)[number];
 
 export const APPLICATION: Follower = {
   type: 'argoproj.io/Application',
@@ -48,8 +49,15 @@ export function withDetectedCharts(object: Applied): Applied {
   return { ...object, value };
 }
 
-function toolOf(source: unknown, folder: string): (typeof TOOLS)[number] {
-  const chosen = TOOLS.find((tool) => isRecord(valueAt(source, tool)));
+/** Argo CD drops a tool's block if all its options are unset, except a plugin's. */
+function chosenTool(source: unknown): Tool | undefined {
+  const isSet = (value: unknown): boolean =>
+    typeof value === 'object' && value !== null ? Object.values(value).some(isSet) : Boolean(value);
+  return TOOLS.find((tool) => (tool === 'plugin' ? isRecord : isSet)(valueAt(source, tool)));
+}
+
+function toolOf(source: unknown, folder: string): Tool {
+  const chosen = chosenTool(source);
   if (chosen !== undefined) return chosen;
   if (kustomizationIn(folder) !== undefined) return 'kustomize';
   return existsSync(join(folder, 'Chart.yaml')) ? 'helm' : 'directory';
@@ -57,7 +65,7 @@ function toolOf(source: unknown, folder: string): (typeof TOOLS)[number] {
 
 function recipeOf(application: Applied, source: unknown, context: Context): Recipe | undefined {
   // What a chart holds is no more known in a path than in a chart repository. Its own release is judged.
-  if (isRecord(valueAt(source, 'helm'))) return undefined;
+  if (chosenTool(source) === 'helm') return undefined;
   const [path = '', url] = [textAt(source, 'path'), textAt(source, 'repoURL')];
   const folder = folderInSource(application, { path, url, isOurs: application.root.repository?.isAt(url) }, context);
   if (folder === undefined) return undefined;
@@ -72,8 +80,7 @@ function recipeOf(application: Applied, source: unknown, context: Context): Reci
       return undefined;
     case 'kustomize': {
       const options = valueAt(source, 'kustomize');
-      const fields = ['namespace', 'namePrefix', 'nameSuffix', 'patches', 'components'];
-      const recipe = context.recipes.edited(folder, Object.fromEntries(fields.map((it) => [it, valueAt(options, it)])));
+      const recipe = context.recipes.edited(folder, editsOf(options, textAt(options, 'namespace'), folder));
       if (recipe === undefined)
         context.skip('BuildFailed', 'it asks for kustomize, and its path has no kustomization.');
       return recipe;

@@ -3,9 +3,10 @@ import { parseLikeGo } from '../../../manifest/go-yaml.ts';
 import { listAt, textAt, valueAt } from '../../../naming/field-values.ts';
 import { quote } from '../../../naming/quote.ts';
 import type { Applied, Context } from '../context.ts';
+import { merged } from '../merged.ts';
 import { clusterParameters, matchesSelector } from './cluster-generator.ts';
 import { gitParameters } from './git-generator.ts';
-import { flattened, merged, type Parameters, render } from './parameters.ts';
+import { flattened, type Parameters, render } from './parameters.ts';
 
 /** A matrix multiplies, so a small file could otherwise ask for any number. */
 const MAX_APPLICATIONS = 10_000;

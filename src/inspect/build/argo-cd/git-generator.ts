@@ -1,7 +1,7 @@
-import { globSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { listAt, textAt, valueAt } from '../../../naming/field-values.ts';
 import { quote } from '../../../naming/quote.ts';
+import { gitGlob, goGlob } from '../../read/globs.ts';
 import { locate } from '../../read/paths.ts';
 import type { Applied, Context } from '../context.ts';
 import { withoutCredentials } from '../repository.ts';
@@ -37,7 +37,7 @@ export function gitParameters(
     return prefix === undefined ? own : { [prefix]: own };
   };
   return found
-    .filter(({ real }) => !manifests.excludes(real))
+    .filter(({ real }) => root.repository?.contains(real) && !manifests.excludes(real))
     .flatMap(({ path, real }): Parameters[] => {
       if (wantsFolders) return [describe(path)];
       // An empty file still makes an Application.
@@ -48,23 +48,15 @@ export function gitParameters(
 }
 
 function matching(top: string, rules: unknown[], wantsFolders: boolean): { path: string; real: string }[] {
-  const patterns = (exclude: boolean): string[] =>
+  const paths = (exclude: boolean): string[] =>
     rules
       .filter((rule) => (valueAt(rule, 'exclude') === true) === exclude)
       .map((rule) => posix.resolve('/', textAt(rule, 'path') ?? '').slice(1))
-      // Folders are matched as by Go's path.Match. Files are matched as by git ls-files, where * crosses folders.
-      .flatMap((pattern) => (wantsFolders ? pattern.replaceAll('**', '*') : acrossFolders(pattern)));
-  const excluded = new Set(globSync(patterns(true), { cwd: top }));
-  return globSync(patterns(false), { cwd: top })
-    .sort()
-    .flatMap((path) => {
-      const found = locate(join(top, path));
-      return found?.isFolder === wantsFolders && !excluded.has(path) ? { path, real: found.real } : [];
-    });
-}
-
-function acrossFolders(pattern: string): string {
-  return pattern.includes('**') ? pattern : pattern.replace(/(^|\/)\*/, '$1**/*');
+      .flatMap((pattern) => (wantsFolders ? goGlob(pattern, top) : gitGlob(pattern, top)));
+  return [...new Set(paths(false)).difference(new Set(paths(true)))].sort().flatMap((path) => {
+    const found = locate(join(top, path));
+    return found?.isFolder === wantsFolders ? { path, real: found.real } : [];
+  });
 }
 
 function pathParameters(path: string, filename: string | undefined, goTemplate: boolean): Parameters {

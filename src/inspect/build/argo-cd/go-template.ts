@@ -10,7 +10,7 @@ export function renderGoTemplate(template: string, data: unknown): string {
   });
   const body = parseBody(parts);
   if (parts.length > 0) throw new Error('an end or else has no block');
-  return body({ dot: data, variables: new Map([['$', data]]) });
+  return body({ dot: data, variables: new Map([['$', { value: data }]]) });
 }
 
 const ACTION = /\{\{((?:"(?:[^"\\]|\\.)*"|`[^`]*`|[^"`])*?)\}\}/s;
@@ -18,7 +18,8 @@ const TOKEN = /"(?:[^"\\]|\\.)*"|`[^`]*`|:=|\)(?:\.\w+)*|[(|,=]|[^\s(|,=):]+/g;
 
 /** Literal text, or the tokens of an action. */
 type Part = string | string[];
-type Scope = { dot: unknown; variables: Map<string, unknown> };
+/** A block copies the map and shares the variables, so `:=` ends with the block and `=` outlasts it. */
+type Scope = { dot: unknown; variables: Map<string, { value: unknown }> };
 type Render = (scope: Scope) => string;
 
 /** Takes parts from the front, up to the `else` or `end` of the enclosing block. */
@@ -38,9 +39,17 @@ function parseStep(part: Part, parts: Part[]): Render {
   if (['if', 'with', 'range'].includes(first)) return parseBlock(part, parts);
   if (second !== ':=' && second !== '=') return (scope) => print(evaluate([...part], scope));
   return (scope) => {
-    scope.variables.set(first, evaluate([...rest], scope));
+    const value = evaluate([...rest], scope);
+    if (second === ':=') scope.variables.set(first, { value });
+    else variableOf(first, scope).value = value;
     return '';
   };
+}
+
+function variableOf(name: string, { variables }: Scope): { value: unknown } {
+  const variable = variables.get(name);
+  if (variable === undefined) throw new Error(`the variable ${quote(name)} is not defined`);
+  return variable;
 }
 
 function parseBlock([keyword, ...head]: string[], parts: Part[]): Render {
@@ -53,11 +62,11 @@ function parseBlock([keyword, ...head]: string[], parts: Part[]): Render {
     .reverse();
   return (scope) => {
     const value = evaluate(head.slice(declaration + 1), scope);
-    const enter = (dot: unknown, key?: unknown): string => {
-      scope.variables.set(valueName, dot).set(keyName, key);
-      return body(keyword === 'if' ? scope : { ...scope, dot });
-    };
-    if (!isTruthy(value)) return otherwise(scope);
+    const variablesWith = (item: unknown, key?: unknown): Scope['variables'] =>
+      new Map(scope.variables).set(valueName, { value: item }).set(keyName, { value: key });
+    const enter = (item: unknown, key?: unknown): string =>
+      body({ dot: keyword === 'if' ? scope.dot : item, variables: variablesWith(item, key) });
+    if (!isTruthy(value)) return otherwise({ dot: scope.dot, variables: variablesWith(value) });
     if (keyword !== 'range') return enter(value);
     if (Array.isArray(value)) return value.map(enter).join('');
     if (typeof value !== 'object' || value === null) throw new Error('range needs a list or a map');
@@ -99,7 +108,7 @@ function operand(tokens: string[], scope: Scope): unknown {
   if (token === '(') return fieldsOf(evaluate(tokens, scope), tokens.shift() ?? '');
   if (token === '.') return scope.dot;
   if (token.startsWith('.')) return fieldsOf(scope.dot, token);
-  if (token.startsWith('$')) return fieldsOf(scope.variables.get(token.replace(/\..*/, '')), token);
+  if (token.startsWith('$')) return fieldsOf(variableOf(token.replace(/\..*/, ''), scope).value, token);
   if (token.startsWith('`')) return token.slice(1, -1);
   if (/^("|-?\d|true$|false$)/.test(token)) return JSON.parse(token);
   throw new Error(`the function ${quote(token)} is not supported`);

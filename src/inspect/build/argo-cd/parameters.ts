@@ -1,4 +1,3 @@
-import { isRecord } from '../../../api/object.ts';
 import { mapStrings } from '../placeholders.ts';
 import { renderGoTemplate } from './go-template.ts';
 
@@ -7,21 +6,21 @@ export type Parameters = Record<string, unknown>;
 
 /** Renders each string. One that cannot be rendered stays as it is, which matters only if a name depends on it. */
 export function render(template: unknown, parameters: Parameters, goTemplate: boolean): unknown {
-  const flat = goTemplate ? {} : flattened(parameters);
   return mapStrings(template, (text) => {
-    if (!text.includes('{{')) return text;
-    if (!goTemplate) {
-      return text.replace(
-        /\{\{(.*?)\}\}/gs,
-        (tag, key: string) => (Object.hasOwn(flat, key.trim()) ? flat[key.trim()] : undefined) ?? tag,
-      );
-    }
     try {
-      return renderGoTemplate(text, parameters);
+      return renderText(text, parameters, goTemplate);
     } catch {
       return text;
     }
   });
+}
+
+/** Throws if a Go template cannot be rendered. In the other style, an unknown parameter stays as it is written. */
+export function renderText(text: string, parameters: Parameters, goTemplate: boolean): string {
+  if (!text.includes('{{')) return text;
+  if (goTemplate) return renderGoTemplate(text, parameters);
+  const flat = new Map(Object.entries(flattened(parameters)));
+  return text.replace(/\{\{(.*?)\}\}/gs, (tag, key: string) => flat.get(key.trim()) ?? tag);
 }
 
 export function flattened(parameters: object, prefix = ''): Record<string, string> {
@@ -32,11 +31,4 @@ export function flattened(parameters: object, prefix = ''): Record<string, strin
         : [[prefix + key, String(value)]],
     ),
   );
-}
-
-/** Maps are merged, and anything else in `over` replaces what is in `base`. */
-export function merged(base: unknown, over: unknown): Parameters {
-  const [below, above] = [isRecord(base) ? base : {}, isRecord(over) ? over : {}];
-  const shared = Object.keys(above).filter((key) => isRecord(below[key]) && isRecord(above[key]));
-  return { ...below, ...above, ...Object.fromEntries(shared.map((key) => [key, merged(below[key], above[key])])) };
 }

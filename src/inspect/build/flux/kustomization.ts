@@ -5,7 +5,8 @@ import { listAt, textAt, valueAt } from '../../../naming/field-values.ts';
 import type { Entry } from '../../read/documents.ts';
 import { ancestorsOf, isWithin } from '../../read/paths.ts';
 import { type Applied, type Context, dataOf, type Follower, type Reference } from '../context.ts';
-import { kustomizationIn } from '../recipes.ts';
+import { merged } from '../merged.ts';
+import { editsOf, kustomizationIn } from '../recipes.ts';
 import { folderInSource } from '../source.ts';
 import { substitute, type Variables } from './substitute.ts';
 
@@ -27,13 +28,12 @@ export const FLUX_KUSTOMIZATION: Follower = {
     const entries = await buildFolder(object, folder, context);
     const variables = variablesOf(object, context);
     const always = textAt(spec, 'postBuild', 'substituteStrategy') === 'Always';
-    if (variables.values.size === 0 && !always) return entries;
-    return entries.map(({ value, place }) => {
-      const disabled = ['labels', 'annotations'].some(
-        (it) => textAt(value, 'metadata', it, SUBSTITUTE_MARK) === 'disabled',
-      );
-      return { value: disabled ? value : (substitute(value, variables) as Entry['value']), place };
-    });
+    const substitutes = variables.values.size > 0 || always;
+    const common = { metadata: valueAt(spec, 'commonMetadata') ?? {} };
+    return entries.map(({ value, place }) => ({
+      value: merged(substitutes && !optsOut(value) ? substitute(value, variables) : value, common),
+      place,
+    }));
   },
 };
 
@@ -48,15 +48,13 @@ export const FLUX_INSTANCE: Follower = {
   },
 };
 
+function optsOut(value: Entry['value']): boolean {
+  return ['labels', 'annotations'].some((it) => textAt(value, 'metadata', it, SUBSTITUTE_MARK) === 'disabled');
+}
+
 function buildFolder({ value: { spec }, place }: Applied, folder: string, context: Context): Promise<Entry[]> {
   const { recipes } = context;
-  const edits = {
-    namespace: textAt(spec, 'targetNamespace'),
-    namePrefix: textAt(spec, 'namePrefix'),
-    nameSuffix: textAt(spec, 'nameSuffix'),
-    patches: listAt(spec, 'patches'),
-    components: listAt(spec, 'components'),
-  };
+  const edits = editsOf(spec, textAt(spec, 'targetNamespace'), folder);
   // With no kustomization, Flux takes every YAML file below the folder, and every subfolder that has one.
   const isBase = (path: string): boolean => kustomizationIn(path) !== undefined;
   const contents = (): string[] =>
