@@ -5,4 +5,4 @@
   entry: scripts/pre-commit-hook.sh
   # A collision is between two files, and only one of them may have changed.
   pass_filenames: false
-  files: (\.(ya?ml|json|env)|(^|/)Kustomization)$
+  files: (\.(ya?ml|json|env|gotmpl|tm?pl|tf|tofu|toml)|(^|/)(Kustomization|[Hh]elmfile|Tiltfile))$

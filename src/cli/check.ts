@@ -17,7 +17,9 @@ const repeated = (value: string, earlier: string[] = []): string[] => [...earlie
 
 export function checkCommand(): Command {
   const command = reportingCommand('check')
-    .description('Find release names that collide in manifests, as kustomize, Flux and Argo CD would apply them.')
+    .description(
+      'Find release names that collide in a repository, as kustomize, Flux, Argo CD, Fleet and helmfile would apply it.',
+    )
     .argument('[path...]', 'files or folders, or - for standard input')
     .option('-n, --namespace <name>', 'the namespace of objects that name none', 'default')
     .option('--strict', 'exit with 1 if anything is skipped, or there is nothing to check')
@@ -48,7 +50,7 @@ export function checkCommand(): Command {
     };
     await printReport(options, async (policy) => {
       if (!options.againstCluster) return check({ ...settings, policy });
-      return readCluster(options, (connection) => check({ ...settings, policy, connection }));
+      return readCluster(options, (connection) => check({ ...settings, policy, connection, context: options.context }));
     });
   });
 }

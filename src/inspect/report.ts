@@ -29,6 +29,7 @@ export interface Problem extends Partial<Place> {
 /** Input that may be sound, and that could not be judged, or only in part. */
 export interface Skip extends Partial<Place> {
   reason:
+    | 'Bootstrap'
     | 'BuildFailed'
     | 'Generator'
     | 'NoKustomize'
@@ -46,7 +47,7 @@ export interface Skip extends Partial<Place> {
 }
 
 export interface Report {
-  /** How many objects of governed kinds were looked at. */
+  /** How many objects of governed kinds, and releases of helmfiles, were looked at. */
   objects: number;
   /** From `check`: those that have any such object. */
   entryPoints?: { name: string; objects: number }[];

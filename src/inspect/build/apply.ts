@@ -7,13 +7,14 @@ import type { Skip } from '../report.ts';
 import { APPLICATION, withDetectedCharts } from './argo-cd/application.ts';
 import { APPLICATION_SET } from './argo-cd/application-set.ts';
 import { type Applied, type Context, clusterFrom, isReferredTo, type Reference, type Root, typeIn } from './context.ts';
+import { GIT_REPO } from './fleet/git-repo.ts';
 import { FLUX_INSTANCE, FLUX_KUSTOMIZATION } from './flux/kustomization.ts';
 import type { Kustomize } from './kustomize.ts';
 import { asJson, filesOf, type Recipe, treeOf } from './recipe.ts';
 import type { Recipes } from './recipes.ts';
 
 export const FOLLOWERS = new Map(
-  [FLUX_KUSTOMIZATION, FLUX_INSTANCE, APPLICATION, APPLICATION_SET].map((it) => [it.type, it]),
+  [FLUX_KUSTOMIZATION, FLUX_INSTANCE, APPLICATION, APPLICATION_SET, GIT_REPO].map((it) => [it.type, it]),
 );
 
 /** Objects that apply each other with variables that keep changing would never end. Real chains are 3 to 6 long. */
@@ -32,7 +33,7 @@ export interface Tools {
 export interface Outcome {
   objects: Applied[];
   skipped: Skip[];
-  /** The folders that were built and the files that were read on behalf of a Flux or Argo CD object. */
+  /** The folders that were built and the files that were read on behalf of a Flux, Argo CD or Fleet object. */
   reached: Set<string>;
 }
 
@@ -68,7 +69,7 @@ function asReapplied(start: Applied[], { objects, reached }: Outcome): Applied[]
   return start.map((object) => (reached.has(object.root.file) ? (latest.get(originOf(object)) ?? object) : object));
 }
 
-/** Follows Flux and Argo CD objects, round by round, until nothing new is applied. */
+/** Follows Flux, Argo CD and Fleet objects, round by round, until nothing new is applied. */
 class Rollout {
   readonly #tools: Tools;
   readonly #outcome: Outcome = { objects: [], skipped: [], reached: new Set() };
@@ -127,6 +128,7 @@ class Rollout {
     return {
       recipes: this.#tools.recipes,
       build: (recipe) => this.#build(recipe),
+      read: (file) => this.#read(file, object),
       all: (type) => [
         ...this.#applied(object, type),
         ...this.#written(object, type).filter(({ file }) => !this.#outcome.reached.has(file)),
@@ -145,6 +147,15 @@ class Rollout {
     const { entries, skipped } = await this.#tools.kustomize.build(recipe);
     this.#outcome.skipped.push(...skipped);
     return entries;
+  }
+
+  #read(file: string, object: Applied): Entry[] {
+    if (!object.root.repository?.contains(file)) {
+      this.#contextOf(object).skip('NotFollowed', 'a file that it names is outside the repository.');
+      return [];
+    }
+    this.#outcome.reached.add(file);
+    return this.#tools.recipes.manifests.in(file);
   }
 
   #applied({ cluster }: Applied, type: string): Applied[] {

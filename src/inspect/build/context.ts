@@ -29,6 +29,8 @@ export interface Applied extends Entry {
 export interface Context {
   recipes: Recipes;
   build(recipe: Recipe): Promise<Entry[]>;
+  /** The documents of a file that holds the followed object's settings. */
+  read(file: string): Entry[];
   /** The objects of a type in the followed object's cluster, and those that are only in files. */
   all(type: string): Entry[];
   /** The object of that name in the followed object's cluster, or else the nearest that is only in a file. */

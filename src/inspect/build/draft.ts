@@ -8,7 +8,7 @@ import type { Manifests } from '../read/manifests.ts';
 import { gitRootsOf, isWithin, locate } from '../read/paths.ts';
 import type { Place, Skip } from '../report.ts';
 import { asJson, type Recipe, type Settings, stagedName } from './recipe.ts';
-import { withoutCredentials } from './repository.ts';
+import { isRemote, withoutCredentials } from './repository.ts';
 
 const RESOURCE_FIELDS = ['resources', 'bases', 'components'];
 const GENERATOR_FIELDS = ['configMapGenerator', 'secretGenerator'];
@@ -43,7 +43,6 @@ const IGNORED_FIELDS = [
   'imageTags',
 ];
 const FILE_KEYS = ['path', 'paths', 'files', 'env', 'envs', 'replacements', 'targetfilepath'];
-const REMOTE = /^[\w+]+:\/\/|^git::|^[\w-]+@|^[\w-]+(\.[\w-]+)+[/:]/;
 
 /** Where a draft finds its files and its bases. */
 interface Library {
@@ -196,7 +195,7 @@ export class Draft {
       if (isWithin(found.real, this.#boundary)) return found;
       return this.#leaveOut('BuildFailed', `${quote(path)} is outside the repository.`);
     }
-    return REMOTE.test(path)
+    return isRemote(path)
       ? this.#leaveOut('Remote', `${quote(withoutCredentials(path))} is remote, and nothing is fetched.`)
       : this.#leaveOut('BuildFailed', `${quote(path)} does not exist.`);
   }

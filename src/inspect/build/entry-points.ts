@@ -6,30 +6,15 @@ import type { Manifests } from '../read/manifests.ts';
 import { ancestorsOf, isWithin } from '../read/paths.ts';
 import type { Skip } from '../report.ts';
 import { apply, FOLLOWERS, type Tools } from './apply.ts';
-import { type Applied, type Root, typeIn } from './context.ts';
+import { type Root, typeIn } from './context.ts';
 import { ARTIFACT_GENERATOR, FLUX_SOURCE_GROUP } from './flux/kustomization.ts';
 import { Kustomize } from './kustomize.ts';
+import type { EntryPoint, Reading } from './reading.ts';
 import { filesOf } from './recipe.ts';
 import { isKustomization, Recipes } from './recipes.ts';
 import { Repository } from './repository.ts';
 import { byCluster, controllerObjectsIn, rootsAmong, topmost } from './roots.ts';
-import { INDIRECT } from './unseen.ts';
-
-/** What goes to one cluster, and from there to others. */
-export interface EntryPoint {
-  /** The folder that has all its roots. */
-  name: string;
-  /** Set if it is in a folder `clusters/NAME`. */
-  clusterFolder?: string;
-  /** Its Kustomizations, Applications and the like. Two entry points that share one are for different clusters. */
-  controllerObjects: Set<string>;
-  objects: Omit<Applied, 'root'>[];
-}
-
-export interface Reading {
-  entryPoints: EntryPoint[];
-  skipped: Skip[];
-}
+import { INDIRECT, unfollowedSkips } from './unseen.ts';
 
 export interface BuildOptions {
   /** Whether check has something to say about such an object. */
@@ -51,10 +36,13 @@ export function readPlainly(files: ListedFile[], manifests: Manifests): Reading 
   const skipped = objects
     .filter(({ value }) => FOLLOWERS.get(typeIn(value))?.leadsOn(value))
     .map(({ value, place }): Skip => ({ ...place, object: objectIdOf(value), reason: 'NotFollowed', message }));
-  return { entryPoints: [{ name: '.', controllerObjects: new Set(), objects }], skipped };
+  return {
+    entryPoints: [{ name: '.', controllerObjects: new Set(), objects, releases: [] }],
+    skipped: [...files.flatMap(({ real }) => unfollowedSkips(real, manifests)), ...skipped],
+  };
 }
 
-/** The objects as kustomize, Flux and Argo CD would apply them. */
+/** The objects as kustomize, Flux, Argo CD and Fleet would apply them. */
 export async function buildEntryPoints(
   files: ListedFile[],
   manifests: Manifests,
@@ -82,18 +70,21 @@ export async function buildEntryPoints(
     );
     const groups = oneCluster ? [roots] : byCluster(roots, tools.recipes);
     const outcomes = await Promise.all(groups.map(async (group) => ({ group, ...(await apply(group, tools)) })));
-    const used = new Set([
-      ...roots.flatMap(({ file, recipe }) => (recipe ? filesOf(recipe) : file)),
+    const followed = new Set([
+      ...roots.flatMap(({ recipe }) => (recipe ? filesOf(recipe) : [])),
       ...outcomes.flatMap(({ reached }) => [...reached]),
     ]);
+    const used = followed.union(new Set(roots.map(({ file }) => file)));
     const unused = written.filter(({ file, value }) => !used.has(file) && counts(value));
     return {
       entryPoints: outcomes.map(({ group, objects }) => ({
         ...describe(group, manifests),
         controllerObjects: new Set(controllerObjectsIn(objects)),
         objects,
+        releases: [],
       })),
       skipped: [
+        ...files.flatMap(({ real }) => (followed.has(real) ? [] : unfollowedSkips(real, manifests))),
         ...outcomes.flatMap(({ skipped }) => skipped),
         ...unused.map(notApplied),
         ...files.filter(({ real, folder }) => folder === undefined && isKustomization(real)).map(notBuilt),

@@ -3,6 +3,11 @@ import { execa } from 'execa';
 import { ancestorsOf, gitRootsOf, isWithin, locate } from '../read/paths.ts';
 import { isUnresolved } from './placeholders.ts';
 
+/** Whether kustomize or helmfile would fetch this path. */
+export function isRemote(path: string): boolean {
+  return /^[\w+]+:\/\/|^\w+::|^[\w-]+@|^[\w-]+(\.[\w-]+)+[/:]/.test(path);
+}
+
 /** A URL may carry a password or a token. */
 export function withoutCredentials(url: string): string {
   return url.replace(/(?<=\/\/)[^/]*@/, '').replace(/\?.*/s, '');

@@ -1,15 +1,17 @@
 import { compilePolicy, type Policy } from '../../policy/policy.ts';
 import { FOLLOWERS } from '../build/apply.ts';
-import { buildEntryPoints, type EntryPoint, readPlainly } from '../build/entry-points.ts';
-import { opaqueSkips, unreadSkips } from '../build/unseen.ts';
+import { readFiles } from '../build/read-files.ts';
+import type { EntryPoint, Reading } from '../build/reading.ts';
+import { unreadSkips } from '../build/unseen.ts';
 import type { Entry } from '../read/documents.ts';
 import { exclusionOf } from '../read/exclude.ts';
-import { listFiles } from '../read/files.ts';
+import { isToolFile, type ListedFile, listFiles } from '../read/files.ts';
 import { Manifests } from '../read/manifests.ts';
 import type { Finding, Report } from '../report.ts';
 import { policyInForce } from '../scan/policy-in-force.ts';
+import { sharedNameSkips } from './across-entry-points.ts';
 import { resembles } from './governed-objects.ts';
-import { type Judgement, judge, notCompared } from './judge.ts';
+import { type Judgement, judge } from './judge.ts';
 import { type Connection, LiveCluster } from './live-cluster.ts';
 import { isPolicy } from './schema.ts';
 
@@ -27,10 +29,12 @@ export interface Check {
   repoUrls: string[];
   /** The cluster whose claims count too. */
   connection?: Connection;
+  /** The kubeconfig's name for that cluster, by which a helmfile's `kubeContext` may mean it. */
+  context?: string;
   progress: (text: string) => void;
 }
 
-/** Judges manifests as they would be applied, each entry point by itself. */
+/** Judges manifests and helmfiles as they would be applied, each entry point by itself. */
 export async function check(options: Check): Promise<Report> {
   const { paths, namespace, build, connection } = options;
   const stored = connection && !options.policy ? await policyInForce(connection.kube, connection.signal) : undefined;
@@ -40,27 +44,29 @@ export async function check(options: Check): Promise<Report> {
   const excludes = exclusionOf(options.exclude, paths);
   const listing = listFiles(paths, excludes);
   const { files, problems } = listing;
-  if (files.length === 0 && problems.length === 0 && options.exclude.length === 0) {
-    problems.push({ message: `no .yaml, .yml or .json file in ${paths.join(', ')}` });
-  }
   options.progress(`Reading ${files.length} files`);
   const manifests = new Manifests(excludes);
-  await manifests.load(files);
 
   const isJudged = (value: Entry['value']): boolean =>
     isPolicy(value) || policy.kinds.some((it) => resembles(value, it));
-  const reading = build
-    ? await buildEntryPoints(files, manifests, { ...options, isJudged, aliases: policy.aliases })
-    : readPlainly(files, manifests);
+  const kinds = [...policy.kinds.map(({ kind }) => kind), ...FOLLOWERS.keys().map((type) => type.replace(/.*\//, ''))];
+  const reading = await readFiles(files, manifests, { ...options, isJudged, kinds, aliases: policy.aliases });
+  if (
+    problems.length === 0 &&
+    manifests.problems.length === 0 &&
+    options.exclude.length === 0 &&
+    isEmpty(files, reading)
+  ) {
+    problems.push({ message: `no .yaml, .yml or .json file in ${paths.join(', ')}` });
+  }
   if (live !== undefined) requireOneCluster(reading.entryPoints);
 
   const checkSchemas = build && !reading.skipped.some(({ reason }) => reason === 'NoKustomize');
-  const standard = { policy, namespace, checkSchemas, live };
+  const standard = { policy, namespace, checkSchemas, live, context: options.context };
   const judgements = await Promise.all(reading.entryPoints.map((entryPoint) => judge(entryPoint, standard)));
   const entryPoints = judgements
     .map(({ entryPoint, subjects }) => ({ name: entryPoint.name, objects: subjects.length }))
     .filter(({ objects }) => objects > 0);
-  const kinds = [...policy.kinds.map(({ kind }) => kind), ...FOLLOWERS.keys().map((type) => type.replace(/.*\//, ''))];
   return {
     objects: entryPoints.reduce((sum, { objects }) => sum + objects, 0),
     entryPoints,
@@ -70,12 +76,16 @@ export async function check(options: Check): Promise<Report> {
       ...(stored?.skipped ?? []),
       ...manifests.skipped,
       ...unreadSkips(listing, kinds, manifests),
-      ...files.flatMap(({ real }) => opaqueSkips(real, manifests)),
       ...reading.skipped,
       ...judgements.flatMap(({ skipped }) => skipped),
-      ...notCompared(judgements),
+      ...sharedNameSkips(judgements),
     ]),
   };
+}
+
+function isEmpty(files: ListedFile[], { entryPoints, skipped }: Reading): boolean {
+  const hasManifests = files.some(({ path, folder }) => folder === undefined || !isToolFile(path));
+  return !hasManifests && skipped.length === 0 && entryPoints.every(({ releases }) => releases.length === 0);
 }
 
 /** Against one cluster's claims, another cluster's files would give false findings. */

@@ -1,3 +1,4 @@
+import { adoptionOf } from '../../api/helm-release.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { Mode } from '../../api/tenancy-policy.ts';
 import { isStorageKey, keepingAdvice, keysOfRelease } from '../../naming/governed-kind.ts';
@@ -24,22 +25,33 @@ export interface Subject extends Assessment {
   ceiling: Mode;
   /** Absent for an object that is in the cluster. */
   place?: Place;
+  /** As in an `Entry`. */
+  declaration?: string;
+  /** It has the annotation that lets it take over a release with no owner. */
+  adopts?: boolean;
 }
 
-export type KeyHolder = Pick<Subject, 'holder' | 'successor' | 'ceiling' | 'place'>;
+export interface Placed extends Pick<Subject, 'place' | 'declaration'> {
+  object: KubeObject;
+  /** Where the object is stored, as seen from the cluster that is being judged. */
+  cluster?: string;
+}
+
+export type KeyHolder = Pick<Subject, 'holder' | 'successor' | 'ceiling' | 'place' | 'declaration' | 'adopts'>;
 
 const LEVELS: Record<Mode, Finding['level']> = { Enforce: 'error', Warn: 'warning', Audit: 'note' };
 
-/** `cluster` is where the object is stored, as seen from the cluster that is being judged. */
-export function subjectsOf(
-  policy: Policy,
-  objects: { object: KubeObject; place?: Place; cluster?: string }[],
-  namespaces: NamespaceLookup,
-): Subject[] {
-  return objects.flatMap(({ object, place, cluster = LOCAL_CLUSTER }) => {
+export function subjectsOf(policy: Policy, objects: Placed[], namespaces: NamespaceLookup): Subject[] {
+  return objects.flatMap(({ object, place, declaration, cluster = LOCAL_CLUSTER }) => {
     const assessment = assess(policy, object, namespaces);
     if (assessment === undefined) return [];
-    const subject = { ...assessment, place, ceiling: modeAgainst(policy.modes, assessment.kind) };
+    const subject = {
+      ...assessment,
+      place,
+      declaration,
+      adopts: adoptionOf(object) !== false,
+      ceiling: modeAgainst(policy.modes, assessment.kind),
+    };
     if (cluster === LOCAL_CLUSTER) return subject;
     const releases = subject.releases.map((it) => ({ ...it, cluster: clusterFrom(cluster, it.cluster) }));
     return { ...subject, releases, keys: distinctKeys(releases.flatMap(keysOfRelease)) };
@@ -95,7 +107,8 @@ export function selectorSkips(subjects: Subject[]): Skip[] {
 
 /** One object may be written down twice, as in a base and its overlay. */
 export function mayShare(a: KeyHolder, b: KeyHolder): boolean {
-  return a.holder === b.holder || a.successor === b.holder || b.successor === a.holder;
+  if (a.holder === b.holder) return !a.declaration || !b.declaration || a.declaration === b.declaration;
+  return a.successor === b.holder || b.successor === a.holder;
 }
 
 function heldMessage({ releases }: Subject, key: Key, { holder, place }: KeyHolder, stored: boolean): string {

@@ -1,4 +1,14 @@
-import { type Document, isMap, isNode, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import {
+  type Document,
+  isMap,
+  isNode,
+  isSeq,
+  LineCounter,
+  type ParseOptions,
+  parseDocument,
+  type SchemaOptions,
+  visit,
+} from 'yaml';
 import { isRecord, splitApiVersion } from '../../api/object.ts';
 import { messageOf } from '../../kube/errors.ts';
 import { splitDocuments } from '../../manifest/documents.ts';
@@ -18,6 +28,8 @@ const PARSE_OPTIONS = {
 export interface Entry {
   value: Record<string, unknown>;
   place: Place;
+  /** Set where two entries of one name are rivals, and not one object written twice. It then tells them apart. */
+  declaration?: string;
 }
 
 /** As in a claim: group/kind/namespace/name, with whatever the document lacks left empty. */
@@ -29,27 +41,58 @@ export function objectIdOf(value: Entry['value']): string {
   });
 }
 
-/** One broken document hides no other. Lists are flattened. */
+export interface ParsedDocument {
+  document: Document.Parsed;
+  source: string;
+  placeOf: (offset?: number) => Place;
+  /** Its first syntax error. The document then has what could be made of the rest. */
+  problem: Problem | undefined;
+}
+
+/** A byte-order mark turns up in the middle when files are joined with cat. */
+export function withPlainLines(text: string): string {
+  return text.replace(/\r\n?/g, '\n').replace(/^\ufeff|^%(YAML|TAG) .*/gm, '');
+}
+
+/** Parses each document by itself, so that a broken one hides no other. */
+export function* documentsIn(
+  file: string,
+  text: string,
+  options?: ParseOptions & SchemaOptions,
+): Generator<ParsedDocument> {
+  let lines = 0;
+  for (const source of splitDocuments(withPlainLines(text))) {
+    const [linesBefore, lineCounter] = [lines, new LineCounter()];
+    const placeOf = (offset = 0): Place => ({ file, line: linesBefore + lineCounter.linePos(offset).line });
+    const document = parseDocument(source, { ...PARSE_OPTIONS, ...options, lineCounter });
+    const [error] = document.errors;
+    const problem =
+      error && notValid(placeOf(Math.min(error.pos[0], source.trimEnd().length)), explain(error.code, error.message));
+    yield { document, source, placeOf, problem };
+    lines += source.split('\n').length - 1;
+  }
+}
+
+export function notValid(place: Place, why: string): Problem {
+  return { ...place, message: `not valid YAML or JSON: ${why}` };
+}
+
+/** The objects in a file. Lists are flattened. */
 export function readEntries(file: string, text: string, problems: Problem[]): Entry[] {
   const entries: Entry[] = [];
-  let linesBefore = 0;
-  // A byte-order mark turns up in the middle when files are joined with cat.
-  for (const source of splitDocuments(text.replace(/\r\n?/g, '\n').replace(/^\ufeff|^%(YAML|TAG) .*/gm, ''))) {
-    const lineCounter = new LineCounter();
-    const placeOf = (offset = 0): Place => ({ file, line: linesBefore + lineCounter.linePos(offset).line });
-    const document = parseDocument(source, { ...PARSE_OPTIONS, lineCounter });
-    const [error] = document.errors;
+  for (const { document, source, placeOf, problem } of documentsIn(file, text)) {
+    if (problem !== undefined) {
+      problems.push(problem);
+      continue;
+    }
     try {
-      if (error !== undefined) throw new Error(explain(error.code, error.message));
       if (source.includes('&')) refuseCycles(document);
       collect(document.toJS(), document.contents, {}, (value, offset) =>
         entries.push({ value, place: placeOf(offset) }),
       );
-    } catch (thrown) {
-      const offset = Math.min(error?.pos[0] ?? document.contents?.range[0] ?? 0, source.trimEnd().length);
-      problems.push({ ...placeOf(offset), message: `not valid YAML or JSON: ${messageOf(thrown)}` });
+    } catch (error) {
+      problems.push(notValid(placeOf(document.contents?.range[0]), messageOf(error)));
     }
-    linesBefore += source.split('\n').length - 1;
   }
   return entries;
 }

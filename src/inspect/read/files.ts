@@ -8,6 +8,8 @@ import type { Exclusion } from './exclude.ts';
 const MAX_FILE_BYTES = 32 * 1024 * 1024;
 const TOO_LARGE = 'it is larger than the limit of 32 MiB; split it';
 const MANIFEST_NAME = /\.(ya?ml|json)$|(^|\/)Kustomization$/i;
+/** These hold no manifests, but may be helmfiles or declare releases for another tool. */
+const TOOL_FILE_NAME = /\.(gotmpl|ya?ml\.tm?pl|tf|tofu|toml)$|(^|\/)(helmfile|Tiltfile)$/i;
 export const STDIN = '-';
 
 export interface ListedFile {
@@ -27,6 +29,10 @@ export interface Listing {
   problems: Problem[];
 }
 
+export function isToolFile(path: string): boolean {
+  return TOOL_FILE_NAME.test(path);
+}
+
 export function isHidden(name: string): boolean {
   return name.startsWith('.') || name === 'node_modules';
 }
@@ -35,11 +41,12 @@ export function isHidden(name: string): boolean {
 export function listFiles(paths: string[], excludes: Exclusion): Listing {
   const listing: Listing = { files: [], templates: [], hidden: [], problems: [] };
   const seen = new Set<string>();
+  const isWanted = (path: string): boolean => MANIFEST_NAME.test(path) || TOOL_FILE_NAME.test(path);
   const visit = (path: string, folder?: string): void => {
     const named = folder === undefined;
     try {
       const stats = statSync(path);
-      if (!stats.isDirectory() && !named && !(stats.isFile() && MANIFEST_NAME.test(path))) return;
+      if (!stats.isDirectory() && !named && !(stats.isFile() && isWanted(path))) return;
       // A pipe, as in <(kustomize build), has no real path.
       const real = stats.isFIFO() ? path : realpathSync.native(path);
       if (seen.has(real) || excludes(real)) return;
@@ -55,7 +62,7 @@ export function listFiles(paths: string[], excludes: Exclusion): Listing {
         for (const child of readdirSync(path).sort()) visit(join(path, child), folder ?? real);
       }
     } catch (error) {
-      if (named || MANIFEST_NAME.test(path) || (error as NodeJS.ErrnoException).code !== 'ENOENT') {
+      if (named || isWanted(path) || (error as NodeJS.ErrnoException).code !== 'ENOENT') {
         listing.problems.push({ file: path, message: messageOf(error) });
       }
     }

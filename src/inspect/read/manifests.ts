@@ -21,44 +21,49 @@ export class Manifests {
   readonly excludes: Exclusion;
   readonly #shown = new Map<string, string>();
   readonly #entries = new Map<string, Entry[]>();
+  readonly #named = new Set<string>();
 
   constructor(excludes: Exclusion) {
     this.excludes = excludes;
   }
 
-  /** Reads the files that the user asked for. Any other is read when a build needs it. */
-  async load(files: ListedFile[]): Promise<void> {
-    for (const { path, real, folder } of files) {
-      const file = path === STDIN ? '<stdin>' : path;
-      this.#shown.set(real, file).set(dirname(real), dirname(file));
-      this.#entries.set(real, []);
-      try {
-        const text = await readText(path);
-        // What a pipe leaves when the command before it failed.
-        if (path === STDIN && text === '') throw new Error('it is empty');
-        this.#entries.set(real, this.#parse(file, text, folder !== undefined));
-      } catch (error) {
-        this.problems.push({ file, message: messageOf(error) });
-      }
+  /** The text of a file that the user asked for, which may be a pipe. It is empty if that is a problem. */
+  async readListed({ path, real }: ListedFile): Promise<string> {
+    const file = path === STDIN ? '<stdin>' : path;
+    this.#shown.set(real, file).set(dirname(real), dirname(file));
+    try {
+      const text = await readText(path);
+      // What a pipe leaves when the command before it failed.
+      if (path === STDIN && text === '') throw new Error('it is empty');
+      return text;
+    } catch (error) {
+      return this.#unreadable(real, error);
     }
   }
 
-  in(real: string): Entry[] {
-    let entries = this.#entries.get(real);
-    if (entries === undefined) {
-      try {
-        entries = this.#parse(this.shown(real), readFile(real), true);
-      } catch (error) {
-        this.problems.push({ file: this.shown(real), message: messageOf(error) });
-        entries = [];
-      }
-      this.#entries.set(real, entries);
+  /** The text of a file that another one names. It is empty if that is a problem. */
+  textOf(real: string): string {
+    this.#named.add(real);
+    try {
+      return readFile(real);
+    } catch (error) {
+      return this.#unreadable(real, error);
     }
+  }
+
+  /** Takes the objects of a file that the user asked for. Any other is read when a build needs it. */
+  add({ real, folder }: ListedFile, text: string): void {
+    this.#entries.set(real, this.#parse(this.shown(real), text, folder !== undefined));
+  }
+
+  in(real: string): Entry[] {
+    const entries = this.#entries.get(real) ?? this.#parse(this.shown(real), this.textOf(real), true);
+    this.#entries.set(real, entries);
     return entries;
   }
 
   hasRead(real: string): boolean {
-    return this.#entries.has(real);
+    return this.#entries.has(real) || this.#named.has(real);
   }
 
   /** The path as the user would write it. */
@@ -83,6 +88,11 @@ export class Manifests {
       seen.add(real);
       return isFolder && !whole(real) ? this.below(real, whole, seen) : real;
     });
+  }
+
+  #unreadable(real: string, error: unknown): '' {
+    this.problems.push({ file: this.shown(real), message: messageOf(error) });
+    return '';
   }
 
   #parse(file: string, text: string, inFolder: boolean): Entry[] {

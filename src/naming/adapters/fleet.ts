@@ -135,9 +135,19 @@ function clusterOf(namespace: string, criteria: string[]): Pick<Release, 'cluste
 }
 
 function defaultName(objectName: string): ReleaseName {
-  const md5 = (text: string, length: number): string => hash('md5', text).slice(0, length);
-  const marked = /[^a-z0-9-]/.test(objectName) ? `${objectName}-${md5(objectName, 8)}` : objectName;
-  const clean = marked.replace(/[^a-z0-9]+/g, '-');
-  const name = clean.length <= MAX_RELEASE_NAME ? clean : `${clean.slice(0, 47).replace(/-$/, '')}-${md5(clean, 5)}`;
+  const name = fleetName(objectName);
   return { name, origin: `the default, the object's name${name === objectName ? '' : ', as Fleet rewrites it'}` };
+}
+
+/** How Fleet makes a release's name of a Bundle's, and a Bundle's name of a GitRepo's name and a path. */
+export function fleetName(text: string): string {
+  const md5 = (input: string, length: number): string => hash('md5', input).slice(0, length);
+  const flat = text.replaceAll('/', '-');
+  const marked = /[^a-z0-9-]/.test(flat) ? `${flat}-${md5(flat, 8)}` : flat;
+  const clean =
+    marked
+      .toLowerCase()
+      .replace(/[^a-z0-9]+/g, '-')
+      .replace(/^-|-$/g, '') || md5(text, 24);
+  return clean.length <= MAX_RELEASE_NAME ? clean : `${clean.slice(0, 47).replace(/-$/, '')}-${md5(clean, 5)}`;
 }
