@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { parseDocument } from 'yaml';
 import { isolated } from '../sandbox/task.ts';
 import { CHART_ROOT, type ChartFiles, packChart, unpackChart } from './archive.ts';
+import { withLastLineEnded } from './last-line.ts';
 import { dropExternalReferences } from './values-schema.ts';
 
 /** A chart that has been looked through and packed again, and what the main process needs to know of it. */
@@ -20,6 +21,7 @@ export interface PackedChart {
 }
 
 const CRD_FILE = new RegExp(`^${CHART_ROOT}crds/`);
+const VALUES_FILE = new RegExp(`^${CHART_ROOT}values\\.yaml$`);
 const NOT_RENDERED = new RegExp(`^${CHART_ROOT}(crds/|README|CHANGELOG|values\\.schema\\.json)`);
 
 export const readChart = isolated(
@@ -33,6 +35,9 @@ export const readChart = isolated(
 
 export async function packedChart(files: ChartFiles): Promise<PackedChart> {
   const trimmedSchemas = dropExternalReferences(files);
+  for (const [path, content] of files) {
+    if (VALUES_FILE.test(path)) files.set(path, Buffer.from(withLastLineEnded(content.toString())));
+  }
   const mentions = (word: string): boolean =>
     files.entries().some(([path, content]) => !NOT_RENDERED.test(path) && content.includes(word));
   return {

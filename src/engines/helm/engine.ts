@@ -17,6 +17,7 @@ import { type HelmProgram, type HelmRun, KUBECONFIG_FILE, type OpenEngine } from
 import { RecordLists } from './record-lists.ts';
 import { HelmRecords } from './records.ts';
 import { readDryRun, readTemplateOutput } from './release-json.ts';
+import { valuesFiles } from './values-files.ts';
 
 type Inputs = Pick<Source, 'values' | 'origins'> & { archive: Uint8Array };
 type Command = HelmRun & Pick<RunOptions, 'cleared'>;
@@ -41,7 +42,7 @@ function helmEngine(helm: HelmProgram, kube: KubeClient, credentials: Credential
   }
 
   async function runOn(release: ReleaseRef, inputs: Inputs, command: Command, signal: AbortSignal) {
-    const values = Object.fromEntries(inputs.values.map((text, index) => [`values-${index}.yaml`, text]));
+    const values = valuesFiles(inputs.values);
     const files = { ...values, 'chart.tgz': inputs.archive };
     const args = [
       ...command.args,
