@@ -132,7 +132,7 @@ export class EngineUnavailable extends Error {
 }
 
 /** A parser's error for a values file quotes the file, so only the place is kept. */
-export function invalidValues({ origins }: Pick<Source, 'origins'>, index: number, line?: string): ReleaseFailure {
+export function invalidValues({ origins }: Pick<Source, 'origins'>, index: number, line?: number): ReleaseFailure {
   const problem = line === undefined ? 'is not a YAML map' : `is not valid YAML at line ${line}`;
   return new ReleaseFailure('ValuesInvalid', `${origins?.[index] ?? 'a values file'} ${problem}.`);
 }

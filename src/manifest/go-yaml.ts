@@ -1,4 +1,4 @@
-import { parseDocument, type ScalarTag } from 'yaml';
+import { parseDocument, Scalar, type ScalarTag } from 'yaml';
 import { isRecord } from '../api/object.ts';
 
 function tag(name: string, test: RegExp, resolve: (text: string) => unknown): ScalarTag {
@@ -29,6 +29,21 @@ export const GO_SCALARS: ScalarTag[] = [
   { tag: 'tag:yaml.org,2002:binary', resolve: (text) => Buffer.from(text, 'base64').toString() },
 ];
 
+/** `<<` as Go reads it: it overrides the keys before it, and of several maps the first wins. */
+const GO_MERGE: ScalarTag = {
+  tag: 'tag:yaml.org,2002:merge',
+  default: 'key',
+  test: /^<<$/,
+  resolve: () => Object.assign(new Scalar('<<'), { addToJSMap: mergeInto }),
+};
+
+function mergeInto(context: unknown, map: object, node: { toJSON(key: null, context: unknown): unknown }): void {
+  for (const source of [node.toJSON(null, context)].flat().toReversed()) {
+    if (!isRecord(source)) throw new TypeError('only maps can be merged');
+    Object.defineProperties(map, Object.getOwnPropertyDescriptors(source));
+  }
+}
+
 /** Aliases share one object, and a change to a pod's labels must not show up in the selector they were copied from. */
 function unshared(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(unshared);
@@ -41,8 +56,7 @@ function unshared(value: unknown): unknown {
 export function parseLikeGo(text: string): { value: unknown } | undefined {
   const document = parseDocument(text, {
     schema: 'failsafe',
-    customTags: GO_SCALARS,
-    merge: true,
+    customTags: [...GO_SCALARS, GO_MERGE],
     uniqueKeys: false,
     prettyErrors: false,
     logLevel: 'silent',

@@ -1,5 +1,6 @@
 import { isRecord } from '../api/object.ts';
-import { type Table, valueAt } from '../engines/tiller/values.ts';
+import { type Table } from '../manifest/values.ts';
+import { valueAt } from '../naming/field-values.ts';
 
 // Helm's grammar for --set, from its package strvals.
 
@@ -97,7 +98,7 @@ function withValue(parent: unknown, [step, ...rest]: (string | number)[], value:
   if (step === undefined) return value;
   if (typeof step === 'string') {
     const table = isRecord(parent) ? parent : {};
-    return { ...table, [step]: withValue(valueAt(table, [step]), rest, value) };
+    return { ...table, [step]: withValue(valueAt(table, step), rest, value) };
   }
   const list: unknown[] = Array.isArray(parent) ? parent : [];
   const length = Math.max(list.length, step + 1);

@@ -1,7 +1,6 @@
 import { stringify } from 'yaml';
-import { isRecord } from '../api/object.ts';
-import { overlay, type Table } from '../engines/tiller/values.ts';
-import { parseLikeGo } from '../manifest/go-yaml.ts';
+import { GO_SCALARS } from '../manifest/go-yaml.ts';
+import { overlay, parseValues, type Table } from '../manifest/values.ts';
 import { withSet } from './set-flag.ts';
 
 export interface ValuesFile {
@@ -30,15 +29,14 @@ export function valuesText({ files, set, setString }: ValuesFlags, warn: (text: 
 }
 
 export function tableIn({ origin, text }: ValuesFile): Table {
-  const parsed = parseLikeGo(text);
-  const values = parsed && (parsed.value ?? {});
-  if (!isRecord(values)) throw new Error(`${origin} is not one YAML map`);
+  const values = parseValues(text);
+  if (values === undefined) throw new Error(`${origin} is not a YAML map`);
   return values;
 }
 
-/** Helm reads YAML 1.1, where `on` and `0755` are text only if they are quoted. */
+/** To Helm, `on`, `0755` and `0X1F` are text only if they are quoted. */
 export function valuesYaml(values: Table): string {
-  return stringify(values, { compat: 'yaml-1.1', lineWidth: 0, aliasDuplicateObjects: false });
+  return stringify(values, { compat: GO_SCALARS, lineWidth: 0, aliasDuplicateObjects: false });
 }
 
 function hasLongNumber(value: unknown): boolean {

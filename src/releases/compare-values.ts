@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isRecord } from '../api/object.ts';
 import { isolatedWithHelm } from '../engines/helm/oracle.ts';
-import { overlay, type Table, valueAt } from '../engines/tiller/values.ts';
+import { splitDocuments } from '../manifest/documents.ts';
 import { parseLikeGo } from '../manifest/go-yaml.ts';
+import { overlay, type Table } from '../manifest/values.ts';
+import { valueAt } from '../naming/field-values.ts';
 import { type Sealed, unseal } from '../sandbox/sealed.ts';
 
 export interface ValuesComparison {
@@ -19,7 +21,7 @@ export const compareValues = isolatedWithHelm(
   async ({ readYaml }, stored: string | Sealed<string>, texts: string[]): Promise<ValuesComparison> => {
     async function merged(all: string[]): Promise<Table> {
       let values: Table = {};
-      for (const text of all) {
+      for (const text of all.flatMap(splitDocuments)) {
         const { value } = parseLikeGo(text) ?? { value: await readYaml(text).catch(() => undefined) };
         if (isRecord(value)) values = overlay(values, value);
       }
@@ -36,7 +38,7 @@ export const compareValues = isolatedWithHelm(
 
 function droppedKeys(before: Table, after: unknown, prefix: string): string[] {
   return Object.entries(before).flatMap(([key, value]) => {
-    const now = valueAt(after, [key]);
+    const now = valueAt(after, key);
     if (isRecord(value)) return droppedKeys(value, now, `${prefix}${key}.`);
     return now === undefined || (now === null && value !== null) ? [`${prefix}${key}`.slice(0, 200)] : [];
   });

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import { packedChart } from '../../src/charts/packed-chart.ts';
 import { valuesFiles } from '../../src/engines/helm/values-files.ts';
+import { valuesText } from '../../src/operate/values-flags.ts';
 import { helmIn } from '../lab/helm.ts';
 import { soon } from '../lab/tenant.ts';
 
@@ -30,5 +31,15 @@ describe.each([3, 4] as const)('Helm %i', (major) => {
     const line = (key: string, bytes: number) => `${key}: ${'x'.repeat(bytes - 3)}`;
     const values = await seen([line('a', 4096), `b: 1\n${line('c', 8192)}`], line('d', 4096));
     expect(Object.keys(values)).toEqual(['a', 'b', 'c', 'd']);
+  });
+
+  test('merges the documents of one text, as the commands do', async () => {
+    const text = 'a: {x: 1}\nv: own\n<<: {v: merged}\n---\na: {z: 2}\n';
+    const given = valuesText(
+      { files: [{ origin: 'spec.values', text }], set: ['more=1'], setString: ['k=0X1F'] },
+      () => {},
+    );
+    const merged = { a: { x: 1, z: 2 }, v: 'merged' };
+    expect([await seen([text]), await seen([given!])]).toEqual([merged, { ...merged, more: 1, k: '0X1F' }]);
   });
 });

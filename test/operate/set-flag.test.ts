@@ -49,7 +49,7 @@ test.each(['a', 'a=1,hunter2', 'a[x]=1', 'a[-1]=1', 'a[70000]=1', 'a[0]b=1', 'a=
 test('one file stays as it was written, and one that is no map is named', () => {
   const given = (text: string) => valuesText({ files: [{ origin: 'v.yaml', text }], set: [], setString: [] }, quiet);
   expect(given('# why\nport: 0755\n')).toBe('# why\nport: 0755\n');
-  for (const text of ['- a', 'a: [']) expect(() => given(text)).toThrow('v.yaml is not one YAML map');
+  for (const text of ['- a', 'a: [']) expect(() => given(text)).toThrow('v.yaml is not a YAML map');
 });
 
 test('a long number comes with a warning', () => {

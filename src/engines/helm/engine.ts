@@ -17,7 +17,7 @@ import { type HelmProgram, type HelmRun, KUBECONFIG_FILE, type OpenEngine } from
 import { RecordLists } from './record-lists.ts';
 import { HelmRecords } from './records.ts';
 import { readDryRun, readTemplateOutput } from './release-json.ts';
-import { valuesFiles } from './values-files.ts';
+import { unparsedValues, valuesFiles } from './values-files.ts';
 
 type Inputs = Pick<Source, 'values' | 'origins'> & { archive: Uint8Array };
 type Command = HelmRun & Pick<RunOptions, 'cleared'>;
@@ -52,8 +52,8 @@ function helmEngine(helm: HelmProgram, kube: KubeClient, credentials: Credential
     ];
     return run(release, { ...command, args, files }, signal).catch((error: unknown) => {
       const said = error instanceof EngineError ? error.message : '';
-      const [, index, detail = ''] = /^failed to parse values-(\d+)\.yaml(.*)/s.exec(said) ?? [];
-      throw index === undefined ? error : invalidValues(inputs, Number(index), /yaml: line (\d+)/.exec(detail)?.[1]);
+      const unparsed = unparsedValues(said);
+      throw unparsed ? invalidValues(inputs, unparsed.index, unparsed.line) : error;
     });
   }
 

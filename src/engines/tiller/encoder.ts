@@ -1,8 +1,10 @@
 import { ReleaseFailure } from '../../api/failure.ts';
 import { isRecord } from '../../api/object.ts';
 import { type ChartFiles, unpackChart } from '../../charts/archive.ts';
+import { splitDocuments } from '../../manifest/documents.ts';
 import { parseLikeGo } from '../../manifest/go-yaml.ts';
 import { type Outline, whole } from '../../manifest/outline.ts';
+import { mergeDocuments, overlay, type Table } from '../../manifest/values.ts';
 import { type Sealed, seal } from '../../sandbox/sealed.ts';
 import { isolated } from '../../sandbox/task.ts';
 import type { Chart, Config } from '../../tiller/messages.ts';
@@ -12,7 +14,6 @@ import { literalManifest, literalYaml } from '../literal-yaml.ts';
 import { type LoadedChart, loadChart, type ReadTable } from './load-chart.ts';
 import { chartFor } from './plan.ts';
 import { applyRequirements, type InRange } from './requirements.ts';
-import { overlay, type Table } from './values.ts';
 
 export interface Encoded {
   chart: Chart;
@@ -43,13 +44,13 @@ async function encode(files: ChartFiles, source: Omit<Source, 'chart'>, oracle: 
 
   let values: Table = {};
   for (const [index, text] of source.values.entries()) {
-    const table = await readTable(text);
+    const table = mergeDocuments(await Promise.all(splitDocuments(text).map(readTable)));
     if (table === undefined) throw invalidValues(source, index);
     values = overlay(values, table);
   }
   const chart = await applyRequirements(await loadChart(files, readTable), values, inRange);
-  // Tiller takes one text, so only a lone one can reach it untouched.
-  const raw = source.values.length > 1 ? literalYaml(values) : (source.values[0] ?? '');
+  // Tiller reads one document, so only a lone one can reach it untouched.
+  const raw = source.values.flatMap(splitDocuments).length > 1 ? literalYaml(values) : (source.values[0] ?? '');
   return { chart: asMessage(chart), values: { raw }, defaults: seal(chart.defaults) };
 }
 

@@ -1,8 +1,10 @@
 import { ReleaseFailure } from '../../api/failure.ts';
 import { isRecord } from '../../api/object.ts';
+import { type Table } from '../../manifest/values.ts';
+import { valueAt } from '../../naming/field-values.ts';
 import { literalYaml } from '../literal-yaml.ts';
 import type { LoadedChart, Requirement } from './load-chart.ts';
-import { coalesce, type Table, valueAt, withDefaults } from './values.ts';
+import { coalesce, withDefaults } from './values.ts';
 
 export type InRange = (version: string, range: string) => Promise<boolean>;
 
@@ -55,10 +57,10 @@ function isEnabled({ condition, tags }: Requirement, values: Table, path: string
   const decided = condition
     .trim()
     .split(',')
-    .map((name) => valueAt(values, [...path, ...name.split('.')]))
+    .map((name) => valueAt(values, ...path, ...name.split('.')))
     .find((value) => value !== undefined && value !== null && !isRecord(value));
   if (typeof decided === 'boolean') return decided;
-  const votes = tags.map((tag) => valueAt(values, ['tags', tag]));
+  const votes = tags.map((tag) => valueAt(values, 'tags', tag));
   return votes.includes(true) || !votes.includes(false);
 }
 
@@ -73,7 +75,7 @@ function withImports(chart: LoadedChart): LoadedChart {
     if (source === undefined) continue;
     for (const entry of requirement['import-values']) {
       const { child, parent } = typeof entry === 'string' ? { child: `exports.${entry}`, parent: '.' } : entry;
-      const table = valueAt(own, [source, ...child.split('.')]);
+      const table = valueAt(own, source, ...child.split('.'));
       if (!isRecord(table)) continue;
       const keys = parent === '.' ? [] : parent.split('.');
       const placed = keys.reduceRight((inner, key): Table => ({ [key]: inner }), table);

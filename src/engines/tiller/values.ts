@@ -1,26 +1,12 @@
 import { isRecord } from '../../api/object.ts';
-
-export type Table = Record<string, unknown>;
+import type { Table } from '../../manifest/values.ts';
+import { valueAt } from '../../naming/field-values.ts';
 
 /** What Helm 2's rules for values need to know of a chart. */
 export interface ValuesTree {
   name: string;
   defaults: Table;
   subcharts: ValuesTree[];
-}
-
-/** Follows keys that are the tables' own, so that a tenant's `constructor` or `__proto__` is only ever a key. */
-export function valueAt(table: unknown, path: string[]): unknown {
-  return path.reduce((at, key) => (isRecord(at) && Object.hasOwn(at, key) ? at[key] : undefined), table);
-}
-
-/** Merges values files as `helm -f` does: the later wins, and a null stays, to remove a default later on. */
-export function overlay(earlier: Table, later: Table): Table {
-  const merged = Object.entries(later).map(([key, value]) => {
-    const before = valueAt(earlier, [key]);
-    return [key, isRecord(before) && isRecord(value) ? overlay(before, value) : value];
-  });
-  return { ...earlier, ...Object.fromEntries(merged) };
 }
 
 /** Fills `chosen` in from `defaults`. A null in `chosen` removes the key. */
@@ -38,10 +24,10 @@ export function withDefaults(chosen: Table, defaults: Table): Table {
 export function coalesce({ defaults, subcharts }: ValuesTree, chosen: Table): Table {
   let values = withDefaults(chosen, defaults);
   for (const subchart of subcharts) {
-    const own = valueAt(values, [subchart.name]) ?? {};
+    const own = valueAt(values, subchart.name) ?? {};
     // Tiller refuses this when it renders, and says why.
     if (!isRecord(own)) continue;
-    const [inherited, local] = [valueAt(values, ['global']) ?? {}, valueAt(own, ['global']) ?? {}];
+    const [inherited, local] = [valueAt(values, 'global') ?? {}, valueAt(own, 'global') ?? {}];
     const given = isRecord(inherited) && isRecord(local) ? { ...own, global: withDefaults(inherited, local) } : own;
     values = { ...values, [subchart.name]: coalesce(subchart, given) };
   }

@@ -1,8 +1,8 @@
 import { HELM_RELEASES, type HelmRelease } from '../../api/helm-release.ts';
 import { isRecord } from '../../api/object.ts';
-import { valueAt } from '../../engines/tiller/values.ts';
 import { pathOf } from '../../kube/client.ts';
 import { hasCode } from '../../kube/errors.ts';
+import { valueAt } from '../../naming/field-values.ts';
 import type { Session } from '../session.ts';
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
@@ -40,7 +40,7 @@ export async function dryApply(file: HelmRelease, { kube, signal }: Session): Pr
 export function withRemovals(wanted: unknown, last: unknown): unknown {
   if (!isRecord(wanted) || !isRecord(last)) return wanted;
   const removed = Object.keys(last).map((key) => [key, null]);
-  const kept = Object.entries(wanted).map(([key, value]) => [key, withRemovals(value, valueAt(last, [key]))]);
+  const kept = Object.entries(wanted).map(([key, value]) => [key, withRemovals(value, valueAt(last, key))]);
   return Object.fromEntries([...removed, ...kept]);
 }
 

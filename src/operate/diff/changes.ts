@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ObjectRef } from '../../api/helm-release.ts';
 import type { KubeObject } from '../../api/object.ts';
-import { valueAt } from '../../engines/tiller/values.ts';
 import { isHook, replacesLastRun, runsOn } from '../../manifest/hooks.ts';
 import { whole } from '../../manifest/outline.ts';
 import { isKept, isSpared } from '../../manifest/ownership.ts';
 import { type Located, refId, without } from '../../manifest/refs.ts';
+import { valueAt } from '../../naming/field-values.ts';
 import { discardedForRetry } from '../../releases/apply/remove.ts';
 import type { Deployer } from '../../releases/deployer.ts';
 import { lossOnChange, lossOnDelete } from './data-loss.ts';
@@ -73,7 +73,7 @@ export async function changesIn(rehearsal: Rehearsal, deployer: Deployer): Promi
     // The server fills in defaults elsewhere.
     const [before, now] = [live, after].map((it) => ({
       ...after,
-      spec: { versions: valueAt(it, ['spec', 'versions']) },
+      spec: { versions: valueAt(it, 'spec', 'versions') },
     }));
     return isDeepStrictEqual(before, now) ? undefined : { ...ref, change: 'change', before, after: now };
   }

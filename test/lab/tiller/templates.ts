@@ -1,9 +1,10 @@
 import { isRecord } from '../../../src/api/object.ts';
 import { packChart } from '../../../src/charts/archive.ts';
 import type { HelmProgram } from '../../../src/engines/helm/program.ts';
-import { coalesce, type Table, type ValuesTree } from '../../../src/engines/tiller/values.ts';
+import { coalesce, type ValuesTree } from '../../../src/engines/tiller/values.ts';
 import { messageOf } from '../../../src/kube/errors.ts';
 import { parseLikeGo } from '../../../src/manifest/go-yaml.ts';
+import { type Table } from '../../../src/manifest/values.ts';
 import type { Chart, Config } from '../../../src/tiller/messages.ts';
 import { soon } from '../tenant.ts';
 
