@@ -52,6 +52,7 @@ describe('a helmfile is known', () => {
     ['releases:\n- chart: c\n', /has no name/],
     ['releases:\n- <<: *absent\n', /no anchor comes before the alias \*absent/],
     [`releases:\n${DB}releases:\n${DB}`, /appears twice/],
+    ['releases:\n- name:\u00a0db\n  chart: c\n', /no-break space/],
     [Buffer.from(`releases:\n${DB}`, 'utf16le'), /save it as UTF-8/],
   ])('and %j is unusable', async (content, message) => {
     const { problems, findings } = await checked({ 'helmfile.yaml': content });
@@ -232,6 +233,11 @@ describe('a template', () => {
     });
     expect(said).toEqual(['helmfile.d/a.yaml:5 NameHeld', 'helmfile.d/a.yaml Template']);
   });
+});
+
+test('a manifest that a helmfile names as a base is still judged', async () => {
+  const twins = [flux.object('shop/db'), flux.object('shop/twin', { releaseName: 'db' })];
+  expect((await checked({ 'helmfile.yaml': { bases: ['a.yaml'] }, 'a.yaml': twins })).names).toEqual(['db']);
 });
 
 test('what is remote, missing or outside the repository is not read, and is listed', async () => {

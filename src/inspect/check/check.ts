@@ -51,12 +51,8 @@ export async function check(options: Check): Promise<Report> {
     isPolicy(value) || policy.kinds.some((it) => resembles(value, it));
   const kinds = [...policy.kinds.map(({ kind }) => kind), ...FOLLOWERS.keys().map((type) => type.replace(/.*\//, ''))];
   const reading = await readFiles(files, manifests, { ...options, isJudged, kinds, aliases: policy.aliases });
-  if (
-    problems.length === 0 &&
-    manifests.problems.length === 0 &&
-    options.exclude.length === 0 &&
-    isEmpty(files, reading)
-  ) {
+  problems.push(...manifests.problems);
+  if (problems.length === 0 && options.exclude.length === 0 && isEmpty(files, reading)) {
     problems.push({ message: `no .yaml, .yml or .json file in ${paths.join(', ')}` });
   }
   if (live !== undefined) requireOneCluster(reading.entryPoints);
@@ -71,7 +67,7 @@ export async function check(options: Check): Promise<Report> {
     objects: entryPoints.reduce((sum, { objects }) => sum + objects, 0),
     entryPoints,
     findings: entryPoints.length > 1 ? withEntryPoints(judgements) : judgements.flatMap(({ findings }) => findings),
-    problems: distinct([...problems, ...manifests.problems, ...judgements.flatMap((it) => it.problems)]),
+    problems: distinct([...problems, ...judgements.flatMap((it) => it.problems)]),
     skipped: distinct([
       ...(stored?.skipped ?? []),
       ...manifests.skipped,

@@ -8,6 +8,7 @@ import {
   parseDocument,
   type SchemaOptions,
   visit,
+  type YAMLError,
 } from 'yaml';
 import { isRecord, splitApiVersion } from '../../api/object.ts';
 import { messageOf } from '../../kube/errors.ts';
@@ -66,8 +67,8 @@ export function* documentsIn(
     const placeOf = (offset = 0): Place => ({ file, line: linesBefore + lineCounter.linePos(offset).line });
     const document = parseDocument(source, { ...PARSE_OPTIONS, ...options, lineCounter });
     const [error] = document.errors;
-    const problem =
-      error && notValid(placeOf(Math.min(error.pos[0], source.trimEnd().length)), explain(error.code, error.message));
+    const place = placeOf(Math.min(error?.pos[0] ?? 0, source.trimEnd().length));
+    const problem = error && notValid(place, explain(error, source.split('\n')[place.line - linesBefore - 1] ?? ''));
     yield { document, source, placeOf, problem };
     lines += source.split('\n').length - 1;
   }
@@ -109,7 +110,8 @@ function refuseCycles(document: Document): void {
   });
 }
 
-function explain(code: string, message: string): string {
+function explain({ code, message }: YAMLError, line: string): string {
+  if (/[:-]\u00a0/.test(line)) return 'this line has a no-break space (U+00A0) where YAML needs a plain one';
   if (code === 'DUPLICATE_KEY')
     return 'this key appears twice; if these are two objects, put a line of --- between them';
   if (code === 'MULTIPLE_DOCS') return 'a second document starts here without a line of ---';

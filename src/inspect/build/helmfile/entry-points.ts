@@ -9,12 +9,13 @@ import { Repository } from '../repository.ts';
 import type { Helmfile } from './parse.ts';
 import type { HelmfileRelease } from './release.ts';
 import { Run } from './run.ts';
+import { isManifest } from './shape.ts';
 
 export interface ListedHelmfile extends ListedFile {
   helmfile: Helmfile;
 }
 
-/** One entry point for each helmfile, or folder `helmfile.d`, that no other helmfile includes. */
+/** One entry point for each helmfile, or folder `helmfile.d`, that no other includes. `files` has their bases too. */
 export async function helmfileEntryPoints(
   listed: ListedHelmfile[],
   manifests: Manifests,
@@ -54,7 +55,7 @@ export async function helmfileEntryPoints(
   return {
     entryPoints,
     skipped: [...roots].flatMap(({ run }) => [...run.skipped, ...unknownSkips(run.releases)]),
-    files: new Set(parsed.keys()),
+    files: new Set([...parsed].flatMap(([file, helmfile]) => (isManifest(helmfile) ? [] : file))),
   };
 }
 

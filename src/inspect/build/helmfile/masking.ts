@@ -18,42 +18,73 @@ const CONTROL = /^\{\{-?\s*(?:(if|with|range|define|block|else|end|break|continu
 /** Takes an action's place until its line is masked. No text that was read has a NUL. */
 const MARK = '\0';
 const MAX_INDENT = 256;
+const OPENERS = ['if', 'with', 'range', 'define', 'block', 'else'];
 const LISTS = ['releases', 'helmfiles', 'bases'];
 
 export function maskTemplate(template: string): Masked {
   const actions = (template.match(ACTION) ?? []).values();
-  const masked: Masked = { text: '', branches: [0], insertions: [], hasStructure: false };
-  const open: number[] = [];
-  const outline = new Outline();
-  for (const marked of template.replace(ACTION, MARK).split('\n')) {
-    const number = masked.branches.length;
-    const [start = '', ...pieces] = marked.split(MARK);
-    const own = pieces.map(() => actions.next().value ?? '');
-    let [line, branch] = [start, open.at(-1) ?? 0];
-    for (const [index, action] of own.entries()) {
-      const [isControl, keyword = ''] = CONTROL.exec(action) ?? [];
-      const opens = /^(if|with|range|define|block|else)$/.test(keyword);
-      if (keyword === 'end' || keyword === 'else') open.pop();
-      if (opens) open.push(number);
-      if (isControl && line.trim() === '') [branch, masked.hasStructure] = [open.at(-1) ?? 0, true];
-      // A branch that starts inside a line makes the value there uncertain.
-      else if (!isControl || opens) line += HIDDEN;
-      line += pieces[index];
+  const masker = new Masker();
+  for (const line of template.replace(ACTION, MARK).split('\n')) {
+    const [start = '', ...rest] = line.split(MARK);
+    masker.addLine(
+      start,
+      rest.map((after) => ({ action: actions.next().value ?? '', after })),
+    );
+  }
+  return masker.masked;
+}
+
+class Masker {
+  readonly masked: Masked = { text: '', branches: [0], insertions: [], hasStructure: false };
+  /** The branches that are open, each by the number of the line where it starts. */
+  readonly #open: number[] = [];
+  readonly #outline = new Outline();
+
+  /** A line is some text, and then actions that each have some text after them. */
+  addLine(start: string, rest: { action: string; after: string }[]): void {
+    let line = start;
+    let branch = this.#open.at(-1) ?? 0;
+    for (const { action, after } of rest) {
+      const role = this.#follow(action);
+      if (role !== 'writes' && line.trim() === '') {
+        branch = this.#open.at(-1) ?? 0;
+        this.masked.hasStructure = true;
+      } else if (role !== 'silent') {
+        // A branch that opens inside a line makes the value there as uncertain as an action that writes.
+        line += HIDDEN;
+      }
+      line += after;
     }
-    if (line.trimStart().startsWith(HIDDEN) && /^\s*(#|$)/.test(line.replaceAll(HIDDEN, ''))) {
-      masked.hasStructure = true;
-      const indent = Math.min(Number(/indent\s+(\d+)/.exec(own.join())?.[1] ?? line.indexOf(HIDDEN)), MAX_INDENT);
-      const writes = outline.writtenAt(indent);
-      if (writes === 'items') masked.insertions.push(number);
-      line = writes === 'fields' ? `${' '.repeat(indent)}${HIDDEN}: ${HIDDEN}` : '';
-    }
-    outline.add(line);
-    for (const text of [line, ...own.join().split('\n').slice(1).fill('')]) {
-      masked.text += `${text}\n`;
-      masked.branches.push(branch);
+    const actions = rest.map(({ action }) => action).join('');
+    const isOnlyActions = line.trimStart().startsWith(HIDDEN) && /^\s*(#|$)/.test(line.replaceAll(HIDDEN, ''));
+    if (isOnlyActions) line = this.#insert(Number(/indent\s+(\d+)/.exec(actions)?.[1] ?? line.indexOf(HIDDEN)));
+    this.#outline.add(line);
+    // An action that spans lines leaves empty ones.
+    for (const text of [line, ...actions.split('\n').slice(1).fill('')]) {
+      this.masked.text += `${text}\n`;
+      this.masked.branches.push(branch);
     }
   }
-  return masked;
+
+  get #lineNumber(): number {
+    return this.masked.branches.length;
+  }
+
+  #follow(action: string): 'writes' | 'opens' | 'silent' {
+    const [isControl, keyword = ''] = CONTROL.exec(action) ?? [];
+    if (keyword === 'end' || keyword === 'else') this.#open.pop();
+    if (!OPENERS.includes(keyword)) return isControl ? 'silent' : 'writes';
+    this.#open.push(this.#lineNumber);
+    return 'opens';
+  }
+
+  /** The line that stands for the YAML which an action writes at this indentation. */
+  #insert(indent: number): string {
+    this.masked.hasStructure = true;
+    const writes = this.#outline.writtenAt(indent);
+    if (writes === 'items') this.masked.insertions.push(this.#lineNumber);
+    return writes === 'fields' ? `${' '.repeat(Math.min(indent, MAX_INDENT))}${HIDDEN}: ${HIDDEN}` : '';
+  }
 }
 
 /** The keys and list items that are open at a line, told by indentation alone. */

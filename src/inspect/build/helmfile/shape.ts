@@ -14,8 +14,11 @@ export function asHelmfile(path: string, text: string): Helmfile | undefined {
   const isNamed = DEFAULT_NAME.test(path);
   if (!isNamed && (OTHER_TOOLS.test(path) || !MENTION.test(text))) return undefined;
   const helmfile = parseHelmfile(path, text);
-  const { parts } = helmfile;
-  return !parts.some((part) => 'kind' in part) && (isNamed || hasShape(parts)) ? helmfile : undefined;
+  return !isManifest(helmfile) && (isNamed || hasShape(helmfile.parts)) ? helmfile : undefined;
+}
+
+export function isManifest({ parts }: Helmfile): boolean {
+  return parts.some((part) => 'kind' in part);
 }
 
 /** Changelogs and other tools have `releases` too, but without charts. */
