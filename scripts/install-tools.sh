@@ -34,3 +34,5 @@ install cluster "kubernetes-server=$kubernetes" "kubernetes-client=$kubernetes" 
 install helm4 kubernetes-helm=4.2.0
 install helm3 kubernetes-helm=3.19.0
 install jq jq=1.7.1
+# Other people's ways of running Helm, which the guards must leave alone.
+install helm-users helmfile=1.5.2 opentofu=1.11.5 terraform-provider-helm=3.1.2

@@ -31,13 +31,9 @@ export function coverageOf(entries: SyncEntry[], kinds: GovernedKind[], kind: Go
   const entryOf = ({ id }: GovernedKind): SyncEntry | undefined => entries.find((entry) => entry.id === id);
   const own = entryOf(kind);
   if (own?.state === 'Blocked') return { state: 'blocked', message: own.message ?? '' };
-  // In an upgrade the webhook can be newer than the reconciler, which then leaves out the kinds that only warn so far.
-  const isTooNew = (other: GovernedKind): boolean =>
-    other.lateAddition === true && other.mode === undefined && !entries.some(({ type }) => type === typeOf(other));
   const isSyncing = (other: GovernedKind): boolean => (entryOf(other)?.state ?? 'Syncing') === 'Syncing';
   // An object of a kind that is NotInstalled means that its CRD has only just arrived.
-  if (own?.state !== 'Governed' || kinds.some((other) => isSyncing(other) && !isTooNew(other)))
-    return { state: 'pending' };
+  if (own?.state !== 'Governed' || kinds.some(isSyncing)) return { state: 'pending' };
   const blocked = entries.filter(({ state }) => state === 'Blocked').map(({ type }) => type);
   return { state: 'covered', othersInstalled: othersInstalled(entries), blocked };
 }

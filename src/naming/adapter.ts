@@ -31,8 +31,6 @@ export interface Adapter extends Pick<Resource, 'group' | 'kind'> {
   plural?: string;
   /** The strictest mode it gets from a setting that does not name it. */
   mildMode?: Mode;
-  /** It was built in after the first release, so a cluster may already use it in ways that must keep working. */
-  lateAddition?: boolean;
   releasesOf(object: KubeObject): Release[];
   /** Every field that `releasesOf` reads. An update that changes none of them need not reach the webhook. */
   inputs: string[][];
@@ -59,9 +57,6 @@ export interface Adapter extends Pick<Resource, 'group' | 'kind'> {
     deleteCaution?: string;
   };
 }
-
-/** Until the policy enforces such a kind, an upgrade refuses nothing new. */
-export const LATE_ADDITION = { mildMode: 'Warn', lateAddition: true } as const;
 
 export const LEAVES_OLD_RELEASE = 'will install the new release and leave the old one running, with no owner';
 

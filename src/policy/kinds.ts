@@ -32,6 +32,9 @@ const BUILT_IN = [
   FLEET_HELM_OP,
 ];
 
+/** A stored policy may describe these by `paths`, from before they were built in, and keeps that meaning. */
+const ONCE_CUSTOM = [K0S, CLUSTER_API, FLEET_BUNDLE, FLEET_HELM_OP];
+
 const LOCAL_ALIASES = [
   'argocd:in-cluster',
   'argocd:https://kubernetes.default.svc',
@@ -80,8 +83,7 @@ function adapterFor(type: TypeExpression, entry: KindEntry, field: string): Adap
   if (entry.defaultHelmVersion !== undefined && builtIn !== HELM_OPERATOR) {
     refuse('defaultHelmVersion', `only ${typeOf(HELM_OPERATOR)} has this setting`);
   }
-  // A policy that described a kind before it was built in keeps its meaning.
-  if (builtIn === undefined || (builtIn.lateAddition && entry.paths !== undefined)) {
+  if (builtIn === undefined || (ONCE_CUSTOM.includes(builtIn) && entry.paths !== undefined)) {
     return compileCustom(type, entry, field);
   }
 

@@ -66,11 +66,6 @@ export function possibleModes(modes: Modes, kind: GovernedKind): Mode[] {
   return [...new Set([undefined, ...rulesFor(modes, kind)].map((rule) => modeUnder(modes, kind, rule)))];
 }
 
-/** The strictest mode of a collision with a name that an object of this kind holds. */
-export function modeAgainst(modes: Modes, holder: GovernedKind | undefined): Mode {
-  return holder?.lateAddition && !possibleModes(modes, holder).includes('Enforce') ? 'Warn' : 'Enforce';
-}
-
 function rulesFor({ byNamespace }: Modes, kind: GovernedKind): NamespaceMode[] {
   return byNamespace.filter(({ types }) => types?.some((type) => sameType(type, kind)) ?? true);
 }

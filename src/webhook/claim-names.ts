@@ -12,12 +12,10 @@ import {
   targetOf,
   typeOf,
 } from '../naming/governed-kind.ts';
-import { holderId, parseHolder } from '../naming/holder.ts';
+import { holderId } from '../naming/holder.ts';
 import { type Key, keyId, sameKey } from '../naming/key.ts';
 import { modeNamespaces } from '../policy/assess.ts';
-import { mildest, modeAgainst } from '../policy/modes.ts';
 import { MAX_RELEASES, prefixRivals, violationsOf } from '../policy/name-rules.ts';
-import { governedKind } from '../policy/policy.ts';
 import type { Case, Context } from './context.ts';
 import { handOverWarnings, unsafeHandOver } from './hand-over.ts';
 import { heldVerdict } from './held-verdict.ts';
@@ -45,14 +43,12 @@ export async function claimNames(context: Context, it: Case, extraCheck: ExtraCh
   let mode: Mode | undefined;
   const found: Verdict[] = [];
   for await (const finding of findings(context, it, { added, had }, extraCheck)) {
-    const ceiling = ceilingOf(it, finding.holder);
     if (finding.verdict !== 'allowed') {
       mode ??= await liveMode(context.kube, it, modeNamespaces(write.object, releases).slice(0, MAX_RELEASES));
-      if (mildest(mode, ceiling) === 'Enforce') return { ...finding, releaseName: finding.releaseName ?? releaseName };
+      if (mode === 'Enforce') return { ...finding, releaseName: finding.releaseName ?? releaseName };
     }
     // In a milder mode the write goes ahead, so its names are still to be recorded.
-    const advisory = kind.mildMode !== undefined || ceiling !== 'Enforce';
-    found.push(underMode(finding, mildest(mode ?? 'Enforce', ceiling), { advisory }));
+    found.push(underMode(finding, mode ?? 'Enforce', { advisory: kind.mildMode !== undefined }));
   }
   const [first = allow(write.oldObject ? 'NameKept' : 'NoRelease'), ...more] = found;
   return {
@@ -90,9 +86,7 @@ async function* findings(context: Context, it: Case, change: Change, extraCheck:
     const unchecked = coverage.blocked.map(
       (type) => `helm-tenancy cannot govern ${type}, so this name was not compared with those. Tell a cluster admin.`,
     );
-    for await (const verdict of take(context, it, change, coverage.othersInstalled)) {
-      yield withWarnings(verdict, unchecked);
-    }
+    yield withWarnings(await take(context, it, change, coverage.othersInstalled), unchecked);
   } catch (error) {
     yield unavailable(
       'Fault',
@@ -113,13 +107,7 @@ async function brokenRules({ kube }: Context, { policy, kind, signal }: Case, ad
   );
 }
 
-/** Ends with `Claimed`, unless a key is refused by a holder whose claims are enforced. */
-async function* take(
-  { ledger }: Context,
-  it: Case,
-  { added, had }: Change,
-  othersInstalled: boolean,
-): AsyncGenerator<Verdict> {
+async function take({ ledger }: Context, it: Case, { added, had }: Change, othersInstalled: boolean): Promise<Verdict> {
   const { object, oldObject, dryRun = false } = it.write;
   const request = {
     holder: holderId(it.kind, object.metadata),
@@ -127,23 +115,13 @@ async function* take(
     dryRun,
     targetOf: (key: Key) => targetOf(it.kind, object, key),
   };
-  let keys = keysToClaim(it.kind, object, othersInstalled).filter((key) => !had.has(keyId(key)));
-  const reported = new Set<string>();
-  for (;;) {
-    const refusal = await reserve(ledger, { ...request, keys }, it.signal);
-    if (refusal === undefined) return yield allow('Claimed');
-    keys = keys.filter((key) => !sameKey(key, refusal.key));
-    const storageAlone =
-      it.kind.wording.storageField !== undefined &&
-      added.some((release) => isStorageKey(release, refusal.key)) &&
-      (await reserve(ledger, { ...request, keys, dryRun: true }, it.signal)) === undefined;
-    if (!reported.has(refusal.holder)) yield heldVerdict(it, added, refusal, storageAlone);
-    reported.add(refusal.holder);
-    // A holder that only warns must not hide one that is enforced, on a later key.
-    if (ceilingOf(it, refusal.holder) === 'Enforce') return;
-  }
-}
-
-function ceilingOf({ policy }: Case, holder: string | undefined): Mode {
-  return holder === undefined ? 'Enforce' : modeAgainst(policy.modes, governedKind(policy, parseHolder(holder)));
+  const keys = keysToClaim(it.kind, object, othersInstalled).filter((key) => !had.has(keyId(key)));
+  const refusal = await reserve(ledger, { ...request, keys }, it.signal);
+  if (refusal === undefined) return allow('Claimed');
+  const others = keys.filter((key) => !sameKey(key, refusal.key));
+  const storageAlone =
+    it.kind.wording.storageField !== undefined &&
+    added.some((release) => isStorageKey(release, refusal.key)) &&
+    (await reserve(ledger, { ...request, keys: others, dryRun: true }, it.signal)) === undefined;
+  return heldVerdict(it, added, refusal, storageAlone);
 }

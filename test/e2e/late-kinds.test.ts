@@ -1,11 +1,10 @@
 import { join } from 'node:path';
-import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
 import { folderWith } from '../inspect/files.ts';
 import { argo, clusterApi, fleetBundle, fleetHelmOp, flux, k0s, ours } from '../lab/governed.ts';
 import { Governing } from '../lab/governing.ts';
 import { useLab } from '../lab/test-lab.ts';
 import { PROGRAM, ROOT } from '../lab/tools.ts';
-import { until } from '../lab/wait.ts';
 
 // The tests share the namespaces, so each uses release names of its own.
 const lab = useLab({ bare: true });
@@ -32,34 +31,18 @@ beforeAll(async () => {
   await Promise.all([lab.tenant('a'), lab.tenant('b')]);
   lab.product.options.manifests = await lab.cluster.kubectl(['kustomize', join(ROOT, 'manifests/guard')]);
   await lab.product.install();
-  await reset();
-});
-
-async function reset(): Promise<void> {
   await lab.repair();
   await peers.status('InForce', GOVERNED);
-}
-
-test.each(Object.entries(ASKING))('%s only warns of a duplicate', async (_, asking) => {
-  expect(await apply(asking('first', 'warned'))).toBe('');
-  expect(await apply(asking('second', 'warned'))).toMatch(
-    /^Warning: allowed, but release name "warned" .* is held by .*first.*\[NameHeld\]$/,
-  );
 });
 
-test('a name that they hold is refused to nobody until the policy enforces them, and then to all', async () => {
-  onTestFinished(reset);
-  for (const asking of Object.values(ASKING)) expect(await apply(asking('holder', 'enforced'))).toBe('');
-  const rival = flux.object('a/enforced');
-  expect(await apply(rival, '--dry-run=server')).toMatch(/^Warning: allowed, but .*Chart kube-system\/holder/);
+test.each(Object.entries(ASKING))('%s is refused a name that is in use', async (_, asking) => {
+  expect(await apply(asking('first', 'twice'))).toBe('');
+  expect(await apply(asking('second', 'twice'))).toMatch(/denied.*"twice" .* is held by .*first.*\[NameHeld\]$/);
+});
 
-  await peers.enforce({ kinds: LATE.map(({ type }) => ({ type, mode: 'Enforce' })) }, GOVERNED);
-  await until('the policy to apply', async () => (await apply(rival, '--dry-run=server')).includes('denied'));
-  for (const asking of Object.values(ASKING)) {
-    await until('a refusal', async () =>
-      /denied.*\[NameHeld\]/.test(await apply(asking('rival', 'enforced'), '--dry-run=server')),
-    );
-  }
+test('a name that one of them holds is refused to other kinds', async () => {
+  expect(await apply(ASKING.k0s('holder', 'enforced'))).toBe('');
+  expect(await apply(flux.object('a/enforced'))).toMatch(/denied.*Chart kube-system\/holder/);
 });
 
 test('a Flux collision suggests storageNamespace only if that would end it', async () => {

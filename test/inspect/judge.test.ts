@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { compilePolicy } from '../../src/policy/policy.ts';
-import { ForeignKind, fleetHelmOp, flux, k0s, ours } from '../lab/governed.ts';
+import { ForeignKind, fleetHelmOp, flux, ours } from '../lab/governed.ts';
 import { checked } from './files.ts';
 
 const policies = new ForeignKind('helm-tenancy.dev/v1alpha1/TenancyPolicy');
@@ -64,13 +63,6 @@ test('what makes releases out of sight is said', async () => {
     'a.yaml:1 NotFollowed',
     'b.yaml:1 Selector',
   ]);
-});
-
-test('a name that a newly governed kind holds is only a warning until the policy enforces that kind', async () => {
-  const files = { 'a.yaml': [k0s.object('kube-system/dns', { namespace: 'net' }), flux.object('net/dns')] };
-  const policy = compilePolicy({ kinds: [{ type: k0s.type, mode: 'Enforce' }] });
-  expect((await checked(files)).findings).toMatchObject([{ level: 'warning' }]);
-  expect((await checked(files, { policy })).findings).toMatchObject([{ level: 'error' }]);
 });
 
 test.each([

@@ -14,15 +14,12 @@ import {
   sameKey,
 } from '../../naming/key.ts';
 import { type Assessment, assess, type NamespaceLookup } from '../../policy/assess.ts';
-import { mildest, modeAgainst } from '../../policy/modes.ts';
 import { describeRelease } from '../../policy/name-rules.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { clusterFrom } from '../build/context.ts';
 import type { Finding, Place, Skip } from '../report.ts';
 
 export interface Subject extends Assessment {
-  /** The strictest mode of a collision with a name that it holds. */
-  ceiling: Mode;
   /** Absent for an object that is in the cluster. */
   place?: Place;
   /** As in an `Entry`. */
@@ -37,7 +34,7 @@ export interface Placed extends Pick<Subject, 'place' | 'declaration'> {
   cluster?: string;
 }
 
-export type KeyHolder = Pick<Subject, 'holder' | 'successor' | 'ceiling' | 'place' | 'declaration' | 'adopts'>;
+export type KeyHolder = Pick<Subject, 'holder' | 'successor' | 'place' | 'declaration' | 'adopts'>;
 
 const LEVELS: Record<Mode, Finding['level']> = { Enforce: 'error', Warn: 'warning', Audit: 'note' };
 
@@ -45,13 +42,7 @@ export function subjectsOf(policy: Policy, objects: Placed[], namespaces: Namesp
   return objects.flatMap(({ object, place, declaration, cluster = LOCAL_CLUSTER }) => {
     const assessment = assess(policy, object, namespaces);
     if (assessment === undefined) return [];
-    const subject = {
-      ...assessment,
-      place,
-      declaration,
-      adopts: adoptionOf(object) !== false,
-      ceiling: modeAgainst(policy.modes, assessment.kind),
-    };
+    const subject = { ...assessment, place, declaration, adopts: adoptionOf(object) !== false };
     if (cluster === LOCAL_CLUSTER) return subject;
     const releases = subject.releases.map((it) => ({ ...it, cluster: clusterFrom(cluster, it.cluster) }));
     return { ...subject, releases, keys: distinctKeys(releases.flatMap(keysOfRelease)) };
@@ -90,7 +81,7 @@ export function findingsOf(
         releaseName: key.releaseName,
         message: `${heldMessage(subject, key, first, stored)} ${remedy}`,
         holder: { object: first.holder, ...first.place },
-        level: LEVELS[mildest(subject.mode, first.ceiling)],
+        level: LEVELS[subject.mode],
         ...about,
       });
     }

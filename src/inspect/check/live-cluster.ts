@@ -11,7 +11,7 @@ import { parseHolder } from '../../naming/holder.ts';
 import { CLUSTER_WIDE, keyId, LOCAL_CLUSTER, sameKey } from '../../naming/key.ts';
 import { quote } from '../../naming/quote.ts';
 import { assess } from '../../policy/assess.ts';
-import { type Labels, modeAgainst } from '../../policy/modes.ts';
+import type { Labels } from '../../policy/modes.ts';
 import { governedKind, type Policy } from '../../policy/policy.ts';
 import type { Finding } from '../report.ts';
 import type { KeyHolder, Subject } from './findings.ts';
@@ -96,7 +96,7 @@ export class LiveCluster {
   async #holderOf(claim: Claim): Promise<KeyHolder | undefined> {
     const kind = governedKind(this.#policy, parseHolder(claim.holder));
     if (kind === undefined) return undefined;
-    const holder = { holder: claim.holder, successor: claim.successor, ceiling: modeAgainst(this.#policy.modes, kind) };
+    const holder = { holder: claim.holder, successor: claim.successor };
     const object = await this.#get(kind, claim.holder);
     if (object === 'unreadable') return holder;
     const stored = object && assess(this.#policy, object, () => undefined);

@@ -1,9 +1,8 @@
-import { type Adapter, LATE_ADDITION, LEAVES_OLD_RELEASE, specFields } from '../adapter.ts';
+import { type Adapter, LEAVES_OLD_RELEASE, specFields } from '../adapter.ts';
 import { textAt } from '../field-values.ts';
 
 /** Cluster API's Helm add-on provider makes one of these for each cluster that a HelmChartProxy selects. */
 export const CLUSTER_API: Adapter = {
-  ...LATE_ADDITION,
   group: 'addons.cluster.x-k8s.io',
   kind: 'HelmReleaseProxy',
   plural: 'helmreleaseproxies',

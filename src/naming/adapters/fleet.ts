@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { isRecord, type KubeObject } from '../../api/object.ts';
-import { type Adapter, LATE_ADDITION, nameAt, type Release, serviceAccountUser, specFields } from '../adapter.ts';
+import { type Adapter, nameAt, type Release, serviceAccountUser, specFields } from '../adapter.ts';
 import { listAt, textAt, valueAt } from '../field-values.ts';
 import { LOCAL_CLUSTER } from '../key.ts';
 import { MAX_RELEASE_NAME, type ReleaseName } from '../release-name.ts';
@@ -20,7 +20,6 @@ interface Target {
 }
 
 const FLEET = {
-  ...LATE_ADDITION,
   group: 'fleet.cattle.io',
   keepsRelease: ({ spec }) => valueAt(spec, 'keepResources') === true,
   writers: () => [serviceAccountUser('cattle-fleet*-system', 'fleet-agent')],

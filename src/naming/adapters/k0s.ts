@@ -1,4 +1,4 @@
-import { type Adapter, LATE_ADDITION, nameAt, objectNameDefault, specFields } from '../adapter.ts';
+import { type Adapter, nameAt, objectNameDefault, specFields } from '../adapter.ts';
 import { textAt } from '../field-values.ts';
 import { LOCAL_CLUSTER } from '../key.ts';
 
@@ -6,7 +6,6 @@ const WATCHED_NAMESPACE = 'kube-system';
 
 /** The Chart of k0s. Once it has installed a release it goes by the status, and editing the spec moves nothing. */
 export const K0S: Adapter = {
-  ...LATE_ADDITION,
   group: 'helm.k0sproject.io',
   kind: 'Chart',
   plural: 'charts',
