@@ -54,6 +54,13 @@ function ofContext({ name, namespace, cluster, user }: Context): Credentials {
   if (proxyUrl !== undefined && !(/^(https?|socks5):\/\//.test(proxyUrl) && URL.canParse(proxyUrl)))
     throw new Error(`the proxy of context "${name}" is not a URL that starts with https://, http:// or socks5://`);
 
+  const chosen = { context: name, namespace, proxyUrl, impersonation: impersonationOf(user) };
+  // As client-go does, this sends no credential in the clear. `kubectl proxy` adds its own.
+  if (cluster.server.startsWith('http://')) {
+    const access = () => Promise.resolve({ tls: { rejectUnauthorized: true } });
+    return { ...chosen, server: cluster.server.replace(/\/$/, ''), tokenFile: undefined, access };
+  }
+
   const config = new KubeConfig();
   const { tokenFile } = user ?? {};
   config.loadFromClusterAndUser(
@@ -79,7 +86,7 @@ function ofContext({ name, namespace, cluster, user }: Context): Credentials {
     },
   );
   const plugin = user?.exec ? new ExecPlugin(user.exec, cluster) : undefined;
-  return { ...credentialsOf(config, plugin), context: name, namespace, proxyUrl, impersonation: impersonationOf(user) };
+  return { ...credentialsOf(config, plugin), ...chosen };
 }
 
 function credentialsOf(config: Config, plugin?: ExecPlugin): Credentials {

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { chmodSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import { createServer as createPlainServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { createServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
@@ -184,6 +184,21 @@ describe('a credential plugin', () => {
     expect(message).toContain(cause);
     expect(message).not.toContain('secret');
   });
+});
+
+test('an http:// server is called, and like kubectl we send it no credential', async () => {
+  const authorizations: unknown[] = [];
+  const server = createPlainServer(({ headers }, response) => {
+    authorizations.push(headers.authorization);
+    response.end('{}');
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const { call, kubeconfig } = await apiServer({ token: 's3cret' }, { server: url });
+  await call();
+  await kubectl('get', '--raw=/it', `--kubeconfig=${kubeconfig}`);
+  expect(authorizations).toEqual([undefined, undefined]);
 });
 
 test("proxy-url carries the calls, which still need the cluster's CA", async () => {
