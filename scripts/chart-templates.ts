@@ -14,6 +14,7 @@ const CERT_MANAGER = 'eq .Values.certificates.source "cert-manager"';
 const SHARED: Record<string, Edit[]> = {
   'manifests/base/tenant-roles.yaml': [],
   'manifests/base/webhook-roles.yaml': [],
+  'manifests/base/guard-roles.yaml': [],
   'manifests/base/claims-roles.yaml': [],
   'manifests/base/flow-control.yaml': [],
   'manifests/base/service.yaml': [
@@ -33,8 +34,6 @@ const SHARED: Record<string, Edit[]> = {
     when('include "helm-tenancy.installs" .'),
   ],
   'manifests/default/admission-policies.yaml': [when('include "helm-tenancy.installs" .')],
-  'manifests/optional/object-guard.yaml': [when('dig "optionalRoles" "objectGuard" false .Values.AsMap')],
-  'manifests/optional/unowned-releases.yaml': [when('dig "optionalRoles" "unownedReleases" false .Values.AsMap')],
   'manifests/default/network-policy.yaml': [
     [
       /^ {8}- port: 8443\n/m,

@@ -6,6 +6,7 @@ resources:
   - namespace.yaml
   - tenant-roles.yaml
   - webhook-roles.yaml
+  - guard-roles.yaml
   - claims-roles.yaml
   - flow-control.yaml
   - service.yaml

@@ -1,4 +1,4 @@
-# The webhook fills in each caBundle. Deletes, status writes and finalizer removal never reach it.
+# The webhook fills in each caBundle. Deletes, status writes and finalizer removal never reach these.
 # The annotation keeps AKS from editing the selectors, which would exempt namespaces and break server-side apply.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration

@@ -4,4 +4,5 @@ kind: Kustomization
 resources:
   - helmreleases.yaml
   - releaseclaims.yaml
+  - releasesummaries.yaml
   - tenancypolicies.yaml

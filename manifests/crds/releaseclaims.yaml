@@ -74,6 +74,9 @@ spec:
                   type: integer
                   minimum: -9007199254740991
                   maximum: 9007199254740991
+                rival:
+                  description: One of those objects.
+                  type: string
               required:
                 - cluster
                 - scope

@@ -67,7 +67,7 @@ spec:
                           - Warn
                           - Audit
                       clusterWideNames:
-                        description: A name may be used once in a cluster, whatever the namespace.
+                        description: "A name may be used once in a cluster, whatever the namespace. Default: true only for our own kind."
                         type: boolean
                       controllers:
                         description: More users that write this kind's Helm records, as globs.
@@ -236,13 +236,14 @@ spec:
                       - alias
                       - cluster
                 helmCliGuard:
-                  description: Refuses helm install and upgrade of a release that an object owns.
+                  description: Refuses anyone but its controller a release that an object owns.
                   type: object
                   properties:
                     enabled:
+                      description: "Default: true."
                       type: boolean
                     mode:
-                      description: "The strictest mode it uses. Default: the owner's mode."
+                      description: The strictest mode that it uses. It follows spec.mode, namespaceModes and kinds.
                       type: string
                       enum:
                         - Enforce
@@ -256,30 +257,62 @@ spec:
                         type: string
                         minLength: 1
                         maxLength: 512
-                  required:
-                    - enabled
-                objectGuard:
-                  description: Refuses anyone's Helm a revision that takes another release's object.
+                chartGuard:
+                  description: Refuses anyone's Helm an upgrade to a chart of another name.
                   type: object
                   properties:
                     enabled:
+                      description: "Default: true."
                       type: boolean
                     mode:
-                      description: "Default: spec.mode."
+                      description: The strictest mode that it uses. It follows spec.mode, namespaceModes and kinds.
                       type: string
                       enum:
                         - Enforce
                         - Warn
                         - Audit
-                  required:
-                    - enabled
+                dataGuard:
+                  description: Refuses anyone's Helm the deletion of data that nobody has let go.
+                  type: object
+                  properties:
+                    enabled:
+                      description: "Default: true."
+                      type: boolean
+                    mode:
+                      description: The strictest mode that it uses. It follows spec.mode, namespaceModes and kinds.
+                      type: string
+                      enum:
+                        - Enforce
+                        - Warn
+                        - Audit
+                objectGuard:
+                  description: Refuses anyone's Helm a revision that takes another release's object.
+                  type: object
+                  properties:
+                    enabled:
+                      description: "Default: true."
+                      type: boolean
+                    mode:
+                      description: The strictest mode that it uses. It follows spec.mode, namespaceModes and kinds.
+                      type: string
+                      enum:
+                        - Enforce
+                        - Warn
+                        - Audit
                 unownedReleases:
                   description: Releases that Helm stores and no object owns.
                   type: object
                   properties:
                     hold:
-                      description: Such a release holds its name against objects that do not ask to adopt it.
+                      description: "Such a release holds its name, unless an object adopts it. Default: true."
                       type: boolean
+                    mode:
+                      description: The strictest mode that it uses. It follows spec.mode, namespaceModes and kinds.
+                      type: string
+                      enum:
+                        - Enforce
+                        - Warn
+                        - Audit
                 repositories:
                   type: object
                   properties:

@@ -3,6 +3,7 @@ import { CRDS } from './built-in.ts';
 import { HELM_RELEASES, helmReleaseSpec, helmReleaseStatus } from './helm-release.ts';
 import { apiVersionOf, type KubeObject, type Resource } from './object.ts';
 import { RELEASE_CLAIMS, releaseClaimSpec, releaseClaimStatus } from './release-claim.ts';
+import { RELEASE_SUMMARIES, releaseSummarySpec } from './release-summary.ts';
 import { POLICY_NAME, TENANCY_POLICIES, tenancyPolicySpec, tenancyPolicyStatus } from './tenancy-policy.ts';
 
 interface Column {
@@ -28,7 +29,7 @@ function crd(resource: Resource, schema: z.ZodObject, columns: Column[]): KubeOb
           served: true,
           storage: true,
           // A claim's status is part of the one write that a create may cost.
-          ...(resource !== RELEASE_CLAIMS && { subresources: { status: {} } }),
+          ...(resource !== RELEASE_CLAIMS && 'status' in schema.shape && { subresources: { status: {} } }),
           additionalPrinterColumns: [
             ...columns,
             { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
@@ -74,6 +75,17 @@ export const CUSTOM_RESOURCE_DEFINITIONS: KubeObject[] = [
       { name: 'State', type: 'string', jsonPath: '.status.state' },
       { name: 'Cluster', type: 'string', jsonPath: '.spec.cluster' },
       { name: 'Reserved', type: 'date', jsonPath: '.spec.reservedAt', priority: 1 },
+    ],
+  ),
+  crd(
+    RELEASE_SUMMARIES,
+    z
+      .object({ spec: releaseSummarySpec })
+      .describe('What the guards know of a Helm release, from its records. Only helm-tenancy writes these.'),
+    [
+      { name: 'Chart', type: 'string', jsonPath: '.spec.deployed.chart' },
+      { name: 'Revision', type: 'integer', jsonPath: '.spec.deployed.number' },
+      { name: 'Owner', type: 'string', jsonPath: '.spec.owner' },
     ],
   ),
   crd(

@@ -9,6 +9,7 @@ export const ADMISSION_POLICY_NAMES = [
   'helm-tenancy-protected-releases',
 ];
 export const ADMISSION_BINDING_NAMES = [...ADMISSION_POLICY_NAMES, 'helm-tenancy-protected-records'];
+/** Version 0.1 had these applied by hand, and one of them may read every Secret. */
 export const OPTIONAL_ROLE_NAMES = ['helm-tenancy-object-guard', 'helm-tenancy-unowned-releases'];
 
 export const MAX_REPLICAS = 16;

@@ -23,6 +23,7 @@ export const releaseClaimSpec = z.object({
   successor: z.string().optional().describe('The object that was admitted to take over, until it is stored.'),
   predecessor: z.string().optional().describe('The object that handed the name over. It gets it back if it is left.'),
   rivals: z.int().optional().describe('How many other stored objects use the name.'),
+  rival: z.string().optional().describe('One of those objects.'),
 });
 
 export const releaseClaimStatus = z.object({

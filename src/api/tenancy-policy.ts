@@ -28,7 +28,10 @@ const kind = z.object({
   type: text.describe('Kind, group/Kind or group/version/Kind.'),
   enabled: z.boolean().optional().describe('False leaves this kind alone. Default: true.'),
   mode: mode.optional(),
-  clusterWideNames: z.boolean().optional().describe('A name may be used once in a cluster, whatever the namespace.'),
+  clusterWideNames: z
+    .boolean()
+    .optional()
+    .describe('A name may be used once in a cluster, whatever the namespace. Default: true only for our own kind.'),
   controllers: texts.optional().describe("More users that write this kind's Helm records, as globs."),
   defaultHelmVersion: z.enum(['v2', 'v3']).optional().describe('For helm-operator: what it uses by default.'),
   paths: paths.optional().describe('For a kind that is not built in: where its names are.'),
@@ -60,19 +63,18 @@ const reservedName = z.object({
   namespaces: texts.optional().describe('The namespaces that may use it, as globs. Default: none.'),
 });
 
-const helmCliGuard = z.object({
-  enabled: z.boolean(),
-  mode: mode.optional().describe("The strictest mode it uses. Default: the owner's mode."),
+const guard = z.object({
+  enabled: z.boolean().optional().describe('Default: true.'),
+  mode: mode.optional().describe('The strictest mode that it uses. It follows spec.mode, namespaceModes and kinds.'),
+});
+
+const helmCliGuard = guard.extend({
   allowedUsers: texts.optional().describe('Users who may write any release by hand, as globs.'),
 });
 
-const objectGuard = z.object({
-  enabled: z.boolean(),
-  mode: mode.optional().describe('Default: spec.mode.'),
-});
-
 const unownedReleases = z.object({
-  hold: z.boolean().optional().describe('Such a release holds its name against objects that do not ask to adopt it.'),
+  hold: z.boolean().optional().describe('Such a release holds its name, unless an object adopts it. Default: true.'),
+  mode: guard.shape.mode,
 });
 
 export const tenancyPolicySpec = z.object({
@@ -91,8 +93,10 @@ export const tenancyPolicySpec = z.object({
     .max(256)
     .optional()
     .describe('References that lead to one cluster. This one is called local.'),
-  helmCliGuard: helmCliGuard.optional().describe('Refuses helm install and upgrade of a release that an object owns.'),
-  objectGuard: objectGuard.optional().describe("Refuses anyone's Helm a revision that takes another release's object."),
+  helmCliGuard: helmCliGuard.optional().describe('Refuses anyone but its controller a release that an object owns.'),
+  chartGuard: guard.optional().describe("Refuses anyone's Helm an upgrade to a chart of another name."),
+  dataGuard: guard.optional().describe("Refuses anyone's Helm the deletion of data that nobody has let go."),
+  objectGuard: guard.optional().describe("Refuses anyone's Helm a revision that takes another release's object."),
   unownedReleases: unownedReleases.optional().describe('Releases that Helm stores and no object owns.'),
   ...releaseSettings.shape,
 });

@@ -48,6 +48,13 @@ export class Holders {
     return undefined;
   }
 
+  /** The object that a holder's id names, whichever keys it uses now. */
+  async read(id: string, signal: AbortSignal): Promise<LiveHolder | undefined> {
+    const kind = governedKind(this.#policy.current, parseHolder(id));
+    const object = kind && (await this.#read(kind, parseHolder(id), signal));
+    return kind && object && { kind, object };
+  }
+
   async #read(kind: GovernedKind, holder: Holder, signal: AbortSignal): Promise<KubeObject | undefined> {
     const known = isOurKind(kind) ? HELM_RELEASES : this.#lastServed.get(kind.id);
     if (known !== undefined && known.namespaced === (holder.namespace !== '')) {

@@ -24,13 +24,20 @@ export interface Refusal {
 
 /**
  * The webhook's half of the claim protocol. Resolves to undefined when every key is now the requester's.
- * Keys taken before a refusal are not given back: their reservations lapse.
+ * A key that is lost in a race can leave earlier ones taken. They are not given back: their reservations lapse.
  */
 export async function reserve(ledger: Ledger, request: Request, signal: AbortSignal): Promise<Refusal | undefined> {
   // In one order everywhere, so that two rivals meet at their first shared key and one of them gets them all.
   const byName = new Map(request.keys.map((key) => [claimNameOf(key), key]));
-  for (const [, key] of [...byName].sort(([a], [b]) => (a < b ? -1 : 1))) {
-    const refusal = await reserveKey(ledger, key, request, signal);
+  const keys = [...byName].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, key]) => key);
+  // A refused request must hold nothing, so the later keys are read before the first is written.
+  const reads = request.dryRun ? [] : keys.slice(1);
+  const steps = [
+    ...reads.map((key) => ({ key, dryRun: true })),
+    ...keys.map((key) => ({ key, dryRun: request.dryRun })),
+  ];
+  for (const { key, dryRun } of steps) {
+    const refusal = await reserveKey(ledger, key, { ...request, dryRun }, signal);
     if (refusal !== undefined) return refusal;
   }
   return undefined;

@@ -5,8 +5,6 @@ import { type Claim, type Ledger, MAX_TRIES, partiesOf, reservationLeftMs, Unset
 export interface Candidate {
   holder: string;
   uid: string;
-  /** For a release with no owner: the object that last owned it. */
-  predecessor?: string;
 }
 
 export interface Contest {
@@ -30,7 +28,8 @@ export async function keepClaim(ledger: Ledger, contest: Contest, signal: AbortS
     const guess = tries === 0 && contest.probablyUnclaimed && contest.candidates.length === 1;
     const stored = guess ? undefined : await store.read(contest.key, signal);
     const kept = stored ? await nextClaim(ledger, contest, stored.claim, signal) : await preferred(contest);
-    const next = kept && { ...kept, rivals: rivalsOf(kept, contest.candidates).length || undefined };
+    const rivals = kept ? rivalsOf(kept, contest.candidates).map(({ holder }) => holder) : [];
+    const next = kept && { ...kept, rivals: rivals.length || undefined, rival: rivals.sort()[0] };
     if (stored === undefined) {
       if (next === undefined || (await store.create(next, signal))) return next;
     } else if (next === undefined) {
@@ -73,7 +72,6 @@ async function nextClaim(
 
   const holder = contest.candidates.find((candidate) => candidate.holder === claim.holder);
   if (holder !== undefined) {
-    claim = { ...claim, predecessor: holder.predecessor ?? claim.predecessor };
     return lapsed || claim.pendingUid === holder.uid
       ? { ...claim, reservedAt: undefined, pendingUid: undefined }
       : claim;
@@ -86,7 +84,7 @@ async function nextClaim(
 
 async function preferred(contest: Contest): Promise<Claim | undefined> {
   const candidate = await contest.prefer();
-  return candidate && { ...unreserved(contest.key, candidate.holder), predecessor: candidate.predecessor };
+  return candidate && unreserved(contest.key, candidate.holder);
 }
 
 function sameClaim(a: Claim, b: Claim): boolean {

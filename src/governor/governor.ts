@@ -8,14 +8,13 @@ import type { KubeClient } from '../kube/client.ts';
 import { messageOf } from '../kube/errors.ts';
 import { Reflector } from '../kube/reflector.ts';
 import { HELM_CRD } from '../naming/adapters/helm-crd.ts';
-import { isOurKind, keysToClaim, typeOf } from '../naming/governed-kind.ts';
+import { type GovernedKind, isOurKind, keysToClaim, typeOf } from '../naming/governed-kind.ts';
 import { holderId } from '../naming/holder.ts';
 import type { Key } from '../naming/key.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { PolicySource } from '../runtime/policy-source.ts';
 import { type Logger } from '../telemetry/log.ts';
-import { deletionsWebhook } from './deletions-webhook.ts';
-import { Guards } from './guards.ts';
+import { guardWebhooks } from './guard-webhooks.ts';
 import { KindWatch } from './kind-watch.ts';
 import { writePolicyStatus } from './policy-status.ts';
 import { Registration } from './registration.ts';
@@ -42,21 +41,20 @@ export class Governor {
   readonly #options: GovernorOptions;
   readonly #announcer: SyncAnnouncer;
   readonly #registration: Registration;
-  readonly #guards: Guards;
   readonly #watches = new Map<string, KindWatch>();
   readonly #ours = new Map<string, KubeObject>();
-  #othersInstalled = false;
+  /** What decides the keys of our own kind's objects. It changes only once every kind is listed. */
+  #naming: { kind: GovernedKind | undefined; othersInstalled: boolean } = { kind: undefined, othersInstalled: false };
   #keeping = false;
 
   constructor(options: GovernorOptions) {
     this.#options = options;
     this.#announcer = new SyncAnnouncer(options.kube, options.namespace, options.log);
     this.#registration = new Registration(options.kube, options.log);
-    this.#guards = new Guards(options);
   }
 
   keysOfOurs(object: KubeObject): Key[] {
-    return keysToClaim(HELM_CRD, object, this.#othersInstalled);
+    return keysToClaim(this.#naming.kind ?? HELM_CRD, object, this.#naming.othersInstalled);
   }
 
   /** Our own kind is watched by its controller. */
@@ -108,31 +106,27 @@ export class Governor {
     const policy = source.current;
     const watches = this.#watchesFor(policy);
     await Promise.all(watches.map((watch) => watch.refresh(signal, stopped)));
-    const guards = this.#guards;
-    await guards.refresh(policy, signal, stopped);
     const registrable = watches.flatMap(({ kind, plural }) => (plural === undefined ? [] : { kind, plural }));
-    const webhooks = [...webhooksFor(policy, registrable, namespace), deletionsWebhook(registrable)];
+    const webhooks = webhooksFor(policy, registrable, namespace);
+    const guards = guardWebhooks(policy, registrable, namespace);
     const leads = this.#options.leads();
-    const unregistered = leads ? await this.#registration.ensure(webhooks, signal) : undefined;
+    const unregistered = leads ? await this.#registration.ensure(webhooks, guards, signal) : undefined;
 
     const entries = policy.kinds.map((kind): SyncEntry => {
       const status = this.#watches.get(kind.id)?.status ?? { state: 'Governed' };
       const unseen = unregistered !== undefined && !isOurKind(kind) && status.state === 'Governed';
       return { id: kind.id, type: typeOf(kind), ...(unseen ? { state: 'Blocked', message: unregistered } : status) };
     });
-    if (!this.#keeping && guards.listing) return;
     // All in one step, or a claim would go to whichever kind was listed first.
     if (entries.every(({ state }) => state !== 'Syncing')) {
       for (const watch of watches) watch.activate();
-      this.#setOthersInstalled(othersInstalled(entries));
-      guards.publish();
+      this.#setNaming(policy.kinds.find(isOurKind), othersInstalled(entries));
       if (!this.#keeping) await keeper.start(stopped);
       this.#keeping = true;
     }
     if (!leads) return;
     const kinds = await this.#announcer.announce(entries, () => keeper.complete, signal);
-    const findings = { kinds, unregistered, missingRights: guards.missingRights, syncing: guards.syncing };
-    if (source.current === policy) await writePolicyStatus(kube, source, findings, signal);
+    if (source.current === policy) await writePolicyStatus(kube, source, { kinds, unregistered }, signal);
   }
 
   #watchesFor({ kinds }: Policy): KindWatch[] {
@@ -152,9 +146,9 @@ export class Governor {
       });
   }
 
-  #setOthersInstalled(installed: boolean): void {
-    if (installed === this.#othersInstalled) return;
-    this.#othersInstalled = installed;
+  #setNaming(kind: GovernedKind | undefined, othersInstalled: boolean): void {
+    if (kind?.id === this.#naming.kind?.id && othersInstalled === this.#naming.othersInstalled) return;
+    this.#naming = { kind, othersInstalled };
     for (const object of this.#ours.values()) this.observeOurs(object, object);
   }
 }

@@ -14,10 +14,6 @@ export interface Findings {
   kinds: KindStatus[];
   /** Why the policy's webhooks are not registered. */
   unregistered: string | undefined;
-  /** What the guards that are on may not read. */
-  missingRights: string | undefined;
-  /** Whether releases with no owner have yet to get their claims. */
-  syncing: boolean;
 }
 
 /** Makes no call if the status already says this. */
@@ -55,17 +51,12 @@ export async function writePolicyStatus(
     .catch(ignoring(404, 409));
 }
 
-function readinessOf(
-  problem: string | undefined,
-  { kinds, unregistered, missingRights, syncing }: Findings,
-): Readiness {
+function readinessOf(problem: string | undefined, { kinds, unregistered }: Findings): Readiness {
   const not = (reason: string, message: string): Readiness => ({ status: 'False', reason, message });
   if (problem !== undefined) return not('PolicyInvalid', `${problem}. The last good policy stays in force.`);
   if (unregistered !== undefined) return not('NotRegistered', unregistered);
   const blocked = kinds.find(({ state }) => state === 'Blocked');
   if (blocked !== undefined) return not('KindBlocked', `${blocked.type}: ${blocked.message}`);
-  if (missingRights !== undefined) return not('RightsMissing', missingRights);
-  if (syncing || kinds.some(({ state }) => state === 'Syncing'))
-    return not('Syncing', 'Existing objects are being claimed.');
+  if (kinds.some(({ state }) => state === 'Syncing')) return not('Syncing', 'Existing objects are being claimed.');
   return { status: 'True', reason: 'InForce', message: 'The policy is in force.' };
 }

@@ -1,21 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
 import { VALIDATING_WEBHOOKS } from '../api/built-in.ts';
 import { GOVERNED_CONFIGURATION_NAME as GOVERNED, WEBHOOK_CONFIGURATION_NAME as SHIPPED } from '../api/installation.ts';
-import type { KubeObject } from '../api/object.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { messageOf } from '../kube/errors.ts';
 import { Reflector } from '../kube/reflector.ts';
 import { type Logger } from '../telemetry/log.ts';
-
-interface Webhook {
-  name: string;
-  clientConfig: { caBundle?: string };
-  namespaceSelector?: { matchExpressions?: object[] };
-}
-
-interface Configuration extends KubeObject {
-  webhooks?: Webhook[];
-}
+import {
+  type WebhookConfiguration as Configuration,
+  guardConfig,
+  guardTokenIn,
+  newGuardToken,
+  type Webhook,
+} from './guard-path.ts';
 
 interface Written {
   /** The webhooks as we sent them. */
@@ -36,6 +32,7 @@ export class Registration {
   readonly #governed: Reflector<Configuration>;
   readonly #log: Logger;
   #written: Written | undefined;
+  #token: string | undefined;
 
   constructor(kube: KubeClient, log: Logger) {
     const follow = (name: string): Reflector<Configuration> =>
@@ -57,19 +54,22 @@ export class Registration {
   }
 
   /** Makes no call if nothing has changed. Resolves to the reason if the webhooks are not registered. */
-  async ensure(webhooks: object[], signal: AbortSignal): Promise<string | undefined> {
+  async ensure(webhooks: object[], guards: { name: string }[], signal: AbortSignal): Promise<string | undefined> {
     const governed = this.#governed.get({ name: GOVERNED });
     if (governed === undefined) return missing(GOVERNED);
     const shipped = this.#shipped.get({ name: SHIPPED })?.webhooks?.[0]?.clientConfig;
     // A bundle that was wiped is about to be restored, and until then ours is still good.
     const caBundle = shipped?.caBundle ?? governed.webhooks?.[0]?.clientConfig.caBundle;
     const usable = shipped !== undefined && caBundle !== undefined;
+    // A new token would leave the guards open until every API server had it, so one that is registered stays.
+    const token = (this.#token ??= guardTokenIn(governed) ?? newGuardToken());
+    const clientConfig = { ...shipped, caBundle };
+    const addressed = [
+      ...webhooks.map((it) => ({ ...it, clientConfig })),
+      ...guards.map((it) => ({ ...it, clientConfig: guardConfig(clientConfig, token, it.name) })),
+    ];
     try {
-      await this.#write(
-        governed,
-        usable ? webhooks.map((it) => ({ ...it, clientConfig: { ...shipped, caBundle } })) : [],
-        signal,
-      );
+      await this.#write(governed, usable ? addressed : [], signal);
     } catch (error) {
       return `could not write ValidatingWebhookConfiguration ${GOVERNED}: ${messageOf(error)}`;
     }

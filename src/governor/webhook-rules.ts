@@ -5,34 +5,23 @@ import { HAND_OVER_FIELD } from '../naming/hand-over.ts';
 import { possibleModes } from '../policy/modes.ts';
 import type { Policy } from '../policy/policy.ts';
 
-/** The webhooks that a policy calls for, each without its clientConfig. */
-export function webhooksFor(
-  policy: Policy,
-  kinds: { kind: GovernedKind; plural: string }[],
-  ownNamespace: string,
-): object[] {
-  const common = {
-    admissionReviewVersions: ['v1'],
-    // Whatever installs us must not need us.
-    namespaceSelector: {
-      matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: [ownNamespace] }],
-    },
-  };
-  const webhooks: object[] = kinds.flatMap(({ kind, plural }) => {
+/** A governed kind that the API server has, or will have, under this plural. */
+export interface Registrable {
+  kind: GovernedKind;
+  plural: string;
+}
+
+/** The webhooks that claim the governed kinds' names, each without its clientConfig. */
+export function webhooksFor(policy: Policy, kinds: Registrable[], ownNamespace: string): object[] {
+  return kinds.flatMap(({ kind, plural }) => {
     const webhook = (name: string, failsClosed: boolean, only?: string): object => ({
-      ...common,
       name: webhookName(kind, name),
+      admissionReviewVersions: ['v1'],
+      namespaceSelector: outside(ownNamespace),
       failurePolicy: failsClosed ? 'Fail' : 'Ignore',
       timeoutSeconds: failsClosed ? 15 : 5,
       sideEffects: 'NoneOnDryRun',
-      rules: [
-        {
-          apiGroups: [kind.group],
-          apiVersions: [kind.version ?? '*'],
-          resources: [plural],
-          operations: ['CREATE', 'UPDATE'],
-        },
-      ],
+      rules: [ruleFor({ kind, plural }, 'CREATE', 'UPDATE')],
       matchConditions: [...conditionsFor(kind), ...(only === undefined ? [] : [{ name: 'urgency', expression: only }])],
     });
     // A kind that is never refused is not held up by an outage of ours either.
@@ -42,18 +31,15 @@ export function webhooksFor(
     // Tenants can call any object urgent, so those are still checked whenever we answer.
     return [webhook(plural, true, `!(${urgentWhen})`), webhook(`urgent.${plural}`, false, urgentWhen)];
   });
-  if (policy.helmCliGuard === undefined && policy.objectGuard === undefined) return webhooks;
-  // Creates only: Helm carries on when the update or delete of a record is refused, and leaves a worse state.
-  const guard = {
-    ...common,
-    name: 'helm-cli.helm-tenancy.dev',
-    failurePolicy: 'Ignore',
-    timeoutSeconds: 5,
-    sideEffects: 'None',
-    objectSelector: { matchLabels: { owner: 'helm' } },
-    rules: [{ apiGroups: [''], apiVersions: ['v1'], resources: ['secrets', 'configmaps'], operations: ['CREATE'] }],
-  };
-  return [...webhooks, guard];
+}
+
+/** Whatever installs us must not need us. */
+export function outside(ownNamespace: string): object {
+  return { matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: [ownNamespace] }] };
+}
+
+export function ruleFor({ kind, plural }: Registrable, ...operations: string[]): object {
+  return { apiGroups: [kind.group], apiVersions: [kind.version ?? '*'], resources: [plural], operations };
 }
 
 function webhookName(kind: Adapter, prefix: string): string {
@@ -63,7 +49,6 @@ function webhookName(kind: Adapter, prefix: string): string {
 
 /** Status writes, finalizers and ordinary upgrades change no name, and so never wait for the webhook. */
 function conditionsFor({ inputs, requires }: Adapter): { name: string; expression: string }[] {
-  const changed = (path: string[]): string => `${select('object', path)} != ${select('oldObject', path)}`;
   const mayChangeName = new Set([
     "request.operation == 'CREATE'",
     ...[...inputs, HAND_OVER_FIELD].map(changed),
@@ -77,6 +62,10 @@ function conditionsFor({ inputs, requires }: Adapter): { name: string; expressio
   ];
 }
 
-function select(root: string, path: string[]): string {
+export function changed(path: string[]): string {
+  return `${select('object', path)} != ${select('oldObject', path)}`;
+}
+
+export function select(root: string, path: string[]): string {
   return root + path.map((step) => `[?${JSON.stringify(step)}]`).join('');
 }

@@ -6,7 +6,16 @@ export interface Place {
 }
 
 export interface Finding extends Partial<Place> {
-  reason: Violation['reason'] | 'NameHeld' | 'NameChanged' | 'SchemaInvalid' | 'Unowned' | 'ObjectShared';
+  reason:
+    | Violation['reason']
+    | 'NameHeld'
+    | 'NameChanged'
+    | 'SchemaInvalid'
+    | 'Unowned'
+    | 'ObjectShared'
+    | 'ChartChanged'
+    | 'DataAtRisk'
+    | 'ReleaseOwned';
   /** `error` is what the policy would refuse. */
   level: 'error' | 'warning' | 'note';
   /** Empty for a TenancyPolicy. */

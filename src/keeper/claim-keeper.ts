@@ -49,8 +49,6 @@ const SWEEP_EVERY_MS = 60_000;
 
 /** Keeps claims true to the objects it is told about. Its caches only decide where to look. */
 export class ClaimKeeper {
-  /** Called in the middle of `observe`, for each key whose users may be changing. */
-  onUseChange: ((key: Key) => void) | undefined;
   readonly #options: KeeperOptions;
   readonly #observed = new Map<string, Observed>();
   readonly #contests = new Map<string, { key: Key; candidates: Map<string, Observed> }>();
@@ -125,14 +123,13 @@ export class ClaimKeeper {
   }
 
   /** Says which keys a holder uses now. Without `use`, it is gone or no longer governed. */
-  observe(holder: string, use?: { object: KubeObject; keys: Key[]; predecessor?: string }): void {
+  observe(holder: string, use?: { object: KubeObject; keys: Key[] }): void {
     const before = this.#observed.get(holder)?.claimNames ?? [];
     this.#observed.delete(holder);
     for (const name of before) {
       const contest = this.#contests.get(name);
       if (contest === undefined) continue;
       contest.candidates.delete(holder);
-      this.onUseChange?.(contest.key);
       if (contest.candidates.size !== 0) continue;
       this.#contests.delete(name);
       this.#setAside.delete(name);
@@ -142,7 +139,6 @@ export class ClaimKeeper {
       const candidate = {
         holder,
         uid: use.object.metadata.uid ?? '',
-        predecessor: use.predecessor,
         object: use.object,
         claimNames: [...keys.keys()],
       };
@@ -151,19 +147,9 @@ export class ClaimKeeper {
         const contest = this.#contests.get(name) ?? { key, candidates: new Map<string, Observed>() };
         contest.candidates.set(holder, candidate);
         this.#contests.set(name, contest);
-        this.onUseChange?.(key);
       }
     }
     for (const name of new Set([...before, ...keys.keys()])) this.#consider(name);
-  }
-
-  /** The observed objects that use a key, the claim's holder first. */
-  usersOf(key: Key): string[] {
-    const name = claimNameOf(key);
-    const holder = this.#claims.get({ name })?.spec.holder;
-    return this.#candidatesOf(name)
-      .map((candidate) => candidate.holder)
-      .sort((a, b) => Number(b === holder) - Number(a === holder));
   }
 
   /** Says that an object has more releases than get claims. */
@@ -217,8 +203,8 @@ export class ClaimKeeper {
     const holder = candidates?.get(claim.holder);
     if (holder !== undefined) {
       if (holder.uid === claim.pendingUid) return 0;
-      if (holder.predecessor !== undefined && holder.predecessor !== claim.predecessor) return 0;
-      if (rivalsOf(claim, this.#candidatesOf(name)).length !== (claim.rivals ?? 0)) return 0;
+      const rivals = rivalsOf(claim, this.#candidatesOf(name)).map((rival) => rival.holder);
+      if (rivals.length !== (claim.rivals ?? 0) || rivals.sort()[0] !== claim.rival) return 0;
       if (claim.reservedAt === undefined && claim.successor === undefined) return undefined;
     }
     if (claim.successor !== undefined && candidates?.has(claim.successor)) return 0;

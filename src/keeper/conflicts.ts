@@ -1,12 +1,15 @@
 import type { KubeObject } from '../api/object.ts';
 import { KeyedQueue } from '../async/keyed-queue.ts';
 import type { Claim } from '../claims/claim.ts';
+import { mayNameHolder } from '../claims/reveal.ts';
+import type { KubeClient } from '../kube/client.ts';
 import type { RecordEvent } from '../kube/events.ts';
 import { isOurKind, typeOf } from '../naming/governed-kind.ts';
 import { HAND_OVER_ANNOTATION } from '../naming/hand-over.ts';
 import { describeHolderTo, parseHolder } from '../naming/holder.ts';
 import { describeScope } from '../naming/key.ts';
 import { quote } from '../naming/quote.ts';
+import type { Policy } from '../policy/policy.ts';
 
 /** A stored object that uses a name which another holds. */
 export interface Conflict {
@@ -78,13 +81,15 @@ export class Conflicts {
   }
 }
 
-export function conflictReporter(recordEvent: RecordEvent, revealHolders: () => boolean): ReportConflict {
+export function conflictReporter(recordEvent: RecordEvent, kube: KubeClient, policy: () => Policy): ReportConflict {
   return async ({ holder, object, claim }) => {
     // Our own kind has a Ready condition, and gets its Event along with that.
     if (isOurKind(parseHolder(holder))) return;
+    const reader = { kube, policy: policy(), signal: AbortSignal.timeout(10_000) };
+    const named = await mayNameHolder(reader, object.metadata.namespace, parseHolder(claim.holder).namespace);
     const message =
       `release name ${quote(claim.releaseName)}${describeScope(claim)} is held by ` +
-      `${describeHolderTo(object.metadata.namespace, claim.holder, revealHolders())}, and each may overwrite the other. ` +
+      `${describeHolderTo(object.metadata.namespace, claim.holder, named)}, and each may overwrite the other. ` +
       'Renaming or deleting either can uninstall the shared release: first make it keep its release, as for ' +
       `${HAND_OVER_ANNOTATION}, then delete it.`;
     await recordEvent(object, { type: 'Warning', reason: 'Conflict', message });

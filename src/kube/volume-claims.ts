@@ -11,6 +11,11 @@ export interface VolumeClaim {
   ownerUids: string[];
 }
 
+export interface OwnedClaim extends VolumeClaim {
+  /** The same owners, by kind and name too. */
+  owners: OwnerReference[];
+}
+
 /** Operators nest two or three deep. Tenants write owner references, so the walk needs an end. */
 const MAX_DEPTH = 8;
 
@@ -22,7 +27,7 @@ export async function listVolumeClaims(
   { kube, discovery }: { kube: KubeClient; discovery: Discovery },
   namespace: string,
   signal: AbortSignal,
-): Promise<VolumeClaim[]> {
+): Promise<OwnedClaim[]> {
   const parents = new Map<string, OwnerReference[]>();
 
   async function parentsOf(owner: OwnerReference): Promise<OwnerReference[]> {
@@ -37,20 +42,20 @@ export async function listVolumeClaims(
     return found;
   }
 
-  const claims: VolumeClaim[] = [];
+  const claims: OwnedClaim[] = [];
   for (const { metadata } of await kube.list(VOLUME_CLAIMS, { namespace, metadataOnly: true }, signal)) {
-    const ownerUids = new Set<string>();
+    const all = new Map<string, OwnerReference>();
     let owners = (metadata.ownerReferences ?? []).filter((it) => it.apiVersion !== 'v1' || it.kind !== 'Pod');
     for (let depth = 0; depth < MAX_DEPTH && owners.length > 0; depth += 1) {
       const next: OwnerReference[] = [];
       for (const owner of owners) {
-        if (ownerUids.has(owner.uid)) continue;
-        ownerUids.add(owner.uid);
+        if (all.has(owner.uid)) continue;
+        all.set(owner.uid, owner);
         next.push(...(await parentsOf(owner)));
       }
       owners = next;
     }
-    claims.push({ metadata, ownerUids: [...ownerUids] });
+    claims.push({ metadata, ownerUids: [...all.keys()], owners: [...all.values()] });
   }
   return claims;
 }

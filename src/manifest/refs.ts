@@ -17,7 +17,7 @@ export function refId({ apiVersion, kind, namespace, name }: ObjectRef): string 
 }
 
 /** Later entries win. */
-export function distinctRefs(refs: ObjectRef[]): ObjectRef[] {
+export function distinctRefs<T extends ObjectRef>(refs: T[]): T[] {
   return [...new Map(refs.map((ref) => [refId(ref), ref])).values()];
 }
 

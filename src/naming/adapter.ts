@@ -44,6 +44,20 @@ export interface Adapter extends Pick<Resource, 'group' | 'kind'> {
   keepsRelease(object: KubeObject): boolean;
   /** The users, as globs, that its controller writes Helm's records as. */
   writers(object: KubeObject): string[];
+  /** `account` if its controller has no other than `writers`, and `labels` if it marks each object that it renders. */
+  knownBy?: 'account' | 'labels';
+  /** The merge patch that stops its controller, so that people may work by hand. Absent if there is none. */
+  suspendPatch?: object;
+  /** The merge patch that makes `keepsRelease` true, if that is not `suspendPatch`. */
+  keepPatch?: object;
+  /** Set if its controller uninstalls a release when the object is given another name, namespace or chart for it. */
+  reinstalls?: {
+    /** The fields that the two functions read. */
+    inputs: string[][];
+    /** The chart's name, if the object spells it out. */
+    chartOf?(object: KubeObject): string | undefined;
+    changesChartInPlace?(object: KubeObject): boolean;
+  };
   wording: {
     /** The field that decides the name. */
     nameField: string;

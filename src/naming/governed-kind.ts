@@ -1,9 +1,10 @@
 import { namespaceName } from '../api/fields.ts';
-import { HELM_RELEASES } from '../api/helm-release.ts';
-import type { KubeObject, Resource } from '../api/object.ts';
+import { HELM_RELEASES, type ObjectRef } from '../api/helm-release.ts';
+import { isRecord, type KubeObject, type Resource } from '../api/object.ts';
 import type { Mode } from '../api/tenancy-policy.ts';
 import type { Adapter, Release } from './adapter.ts';
 import { shorten } from './digest.ts';
+import { valueAt } from './field-values.ts';
 import { CLUSTER_WIDE, distinctKeys, type Key, sameKey } from './key.ts';
 
 export type GroupKind = Pick<Resource, 'group' | 'kind'>;
@@ -14,6 +15,8 @@ export interface GovernedKind extends Adapter {
   id: string;
   /** The mode that the policy gives this kind by name. */
   mode?: Mode;
+  /** As the policy sets it. */
+  clusterWideNames?: boolean;
 }
 
 /** Longer text names no release or cluster, and would only bloat a claim. */
@@ -45,6 +48,27 @@ export function keepingAdvice({ wording: { toKeep, deleteCaution } }: Adapter): 
   return toKeep && deleteCaution ? `${toKeep}. ${deleteCaution}` : toKeep;
 }
 
+export function isSuspended({ suspendPatch }: Adapter, object: KubeObject): boolean {
+  const has = (value: unknown, patch: unknown): boolean =>
+    isRecord(patch) ? Object.keys(patch).every((key) => has(valueAt(value, key), patch[key])) : value === patch;
+  return suspendPatch !== undefined && has(object, suspendPatch);
+}
+
+export function refTo({ kind }: Adapter, { apiVersion, metadata: { namespace, name } }: KubeObject): ObjectRef {
+  return { apiVersion, kind, namespace, name };
+}
+
+/** The releases that an edit renames, moves or drops. */
+export function releasesLeft(kind: Adapter, before: KubeObject, after: KubeObject): Release[] {
+  const place = ({ cluster, target, name }: Release): string => JSON.stringify([cluster, target, name]);
+  const kept = new Map(kind.releasesOf(after).map((release) => [place(release), release]));
+  return kind.releasesOf(before).filter((old) => {
+    const now = kept.get(place(old));
+    // Records that move between Tiller and Helm 3 are a migration of the same release.
+    return now === undefined || (!old.tiller && !now.tiller && old.storage !== now.storage);
+  });
+}
+
 /** Tenants write these, and one that said `*` would otherwise take the cluster-wide key. */
 export function isUsableNamespace(namespace: string): boolean {
   return namespace === '' || namespaceName.safeParse(namespace).success;
@@ -67,7 +91,8 @@ export function keysOf(kind: Adapter, object: KubeObject): Key[] {
 /** The keys worth a claim. Until another governed kind is installed, our cluster-wide key says it all. */
 export function keysToClaim(kind: Adapter, object: KubeObject, othersInstalled: boolean): Key[] {
   const keys = keysOf(kind, object);
-  return isOurKind(kind) && !othersInstalled ? keys.filter(({ scope }) => scope === CLUSTER_WIDE) : keys;
+  const clusterWide = keys.filter(({ scope }) => scope === CLUSTER_WIDE);
+  return isOurKind(kind) && !othersInstalled && clusterWide.length > 0 ? clusterWide : keys;
 }
 
 /** The namespace that the object's release of this key is installed into. Undefined if it does not say. */

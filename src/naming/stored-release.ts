@@ -1,5 +1,4 @@
 import { holderId } from './holder.ts';
-import { type Key, LOCAL_CLUSTER } from './key.ts';
 
 /** A release by its name and a namespace, as Helm itself knows it. */
 export interface StoredRelease {
@@ -15,10 +14,6 @@ export function storedReleaseId({ namespace, name }: StoredRelease): string {
   );
 }
 
-/**
- * The key of the claim by which a release that no object owns holds its name. No object has such a key, so the claim
- * takes no part in the contest between objects, and an adoption has nothing to take from it.
- */
-export function unownedKey({ namespace, name }: StoredRelease): Key {
-  return { cluster: LOCAL_CLUSTER, scope: `unowned:${namespace}`, releaseName: name };
+export function sameRelease(a: StoredRelease | undefined, b: StoredRelease): boolean {
+  return a?.namespace === b.namespace && a.name === b.name;
 }

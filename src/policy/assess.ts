@@ -5,12 +5,9 @@ import { type GovernedKind, keysOf } from '../naming/governed-kind.ts';
 import { successorOf } from '../naming/hand-over.ts';
 import { holderId } from '../naming/holder.ts';
 import type { Key } from '../naming/key.ts';
-import { type Labels, modeOf, strictest } from './modes.ts';
+import { modeAmong, type NamespaceLookup } from './modes.ts';
 import { type Violation, violationsOf } from './name-rules.ts';
 import { governedKind, type Policy } from './policy.ts';
-
-/** The labels of a namespace, or undefined if there is none of that name. */
-export type NamespaceLookup = (name: string) => Labels | undefined;
 
 /** All that can be said of one object without looking at any other. */
 export interface Assessment {
@@ -36,7 +33,7 @@ export function assess(policy: Policy, object: KubeObject, namespaces: Namespace
     holder: holderId(kind, object.metadata),
     releases,
     keys: keysOf(kind, object),
-    mode: modeAmong(policy, kind, modeNamespaces(object, releases), namespaces),
+    mode: modeAmong(policy.modes, kind, modeNamespaces(object, releases), namespaces),
     violations: violationsOf(policy.names, kind, releases, (name) => namespaces(name) !== undefined),
     successor: kind.keepsRelease(object) ? successorOf(kind, object) : undefined,
   };
@@ -46,10 +43,4 @@ export function assess(policy: Policy, object: KubeObject, namespaces: Namespace
 export function modeNamespaces({ metadata: { namespace } }: KubeObject, releases: Release[]): string[] {
   if (namespace !== undefined) return [namespace];
   return releases.length === 0 ? [''] : [...new Set(releases.map(({ target }) => target))];
-}
-
-export function modeAmong(policy: Policy, kind: GovernedKind, names: string[], namespaces: NamespaceLookup): Mode {
-  // The API server gives every namespace this label, and a file or a namespace yet to be made lacks it.
-  const labelsOf = (name: string): Labels => ({ ...namespaces(name), 'kubernetes.io/metadata.name': name });
-  return strictest(...names.map((name) => modeOf(policy.modes, kind, labelsOf(name))));
 }

@@ -45,7 +45,11 @@ const LOCAL_ALIASES = [
 const CLUSTER_REFERENCE = /^(secret|configmap|argocd|providerconfig|clusterproviderconfig|fleet|custom):./;
 
 /** The governed kinds, ours first. */
-export function compileKinds({ kinds = [] }: TenancyPolicySpec, aliases: Map<string, string>): GovernedKind[] {
+export function compileKinds(
+  { kinds = [] }: TenancyPolicySpec,
+  aliases: Map<string, string>,
+  underTiller: boolean,
+): GovernedKind[] {
   const entries = new Map<string, { adapter: Adapter; entry: Partial<KindEntry> }>(
     BUILT_IN.map((adapter) => [typeOf(adapter), { adapter, entry: {} }]),
   );
@@ -54,6 +58,9 @@ export function compileKinds({ kinds = [] }: TenancyPolicySpec, aliases: Map<str
     const type = inField(`${field}.type`, () => parseType(entry.type));
     if (entries.get(typeOf(type))?.entry.type !== undefined) {
       throw new PolicyError(`${field}.type: ${typeOf(type)} is listed twice`);
+    }
+    if (underTiller && isOurKind(type) && entry.clusterWideNames === false) {
+      throw new PolicyError(`${field}.clusterWideNames: Tiller's release names are cluster-wide, so it must stay true`);
     }
     entries.set(typeOf(type), { adapter: adapterFor(type, entry, field), entry });
   }
@@ -92,7 +99,6 @@ function adapterFor(type: TypeExpression, entry: KindEntry, field: string): Adap
     if (entry[name] !== undefined) refuse(name, `${typeOf(type)} is built in, and its names are known`);
   }
   if (isOurKind(type) && entry.enabled === false) refuse('enabled', 'this kind is always governed; use mode: Audit');
-  if (isOurKind(type) && entry.clusterWideNames === false) refuse('clusterWideNames', 'always true for this kind');
   return builtIn === HELM_OPERATOR ? helmOperator(entry.defaultHelmVersion) : builtIn;
 }
 
@@ -129,16 +135,19 @@ function parseFieldPath(name: string, text: string): Path {
 
 function govern(adapter: Adapter, entry: Partial<KindEntry>, aliases: Map<string, string>): GovernedKind {
   const { mode, clusterWideNames = false, controllers = [], paths, defaultToObjectName, defaultHelmVersion } = entry;
-  const naming = [adapter.version, clusterWideNames, paths, defaultToObjectName, defaultHelmVersion, [...aliases]];
+  const namespaced = isOurKind(adapter) && entry.clusterWideNames === false;
+  const scope = namespaced ? 'namespaced' : clusterWideNames;
+  const naming = [adapter.version, scope, paths, defaultToObjectName, defaultHelmVersion, [...aliases]];
   return {
     ...adapter,
     id: `${typeOf(adapter)}@${digest(JSON.stringify(naming), 12)}`,
     mode,
+    clusterWideNames: entry.clusterWideNames,
     releasesOf: (object) =>
       adapter.releasesOf(object).map((release) => ({
         ...release,
         cluster: aliases.get(release.cluster) ?? release.cluster,
-        clusterWide: release.clusterWide === true || clusterWideNames,
+        clusterWide: !namespaced && (release.clusterWide === true || clusterWideNames),
       })),
     writers: (object) => [
       ...adapter.writers(object),

@@ -5,6 +5,9 @@ import { parseType, type TypeExpression } from './type-expression.ts';
 
 export type Labels = Record<string, string>;
 
+/** The labels of a namespace, or undefined if there is none of that name. */
+export type NamespaceLookup = (name: string) => Labels | undefined;
+
 interface NamespaceMode {
   selector: LabelSelector;
   types: TypeExpression[] | undefined;
@@ -52,13 +55,23 @@ export function compileModes(
   return { default: mode, byNamespace };
 }
 
-/** The mode of a kind's objects in a namespace with these labels. */
-export function modeOf(modes: Modes, kind: GovernedKind, labels: Labels): Mode {
-  return modeUnder(
-    modes,
-    kind,
-    rulesFor(modes, kind).find(({ selector }) => selects(selector, labels)),
-  );
+/** The strictest mode that a kind's objects have in these namespaces. A release that no object owns has no kind. */
+export function modeAmong(
+  modes: Modes,
+  kind: GovernedKind | undefined,
+  names: string[],
+  namespaces: NamespaceLookup,
+): Mode {
+  const modeIn = (name: string): Mode => {
+    // The API server gives every namespace this label, and a file or a namespace yet to be made lacks it.
+    const labels = { ...namespaces(name), 'kubernetes.io/metadata.name': name };
+    return modeUnder(
+      modes,
+      kind,
+      rulesFor(modes, kind).find(({ selector }) => selects(selector, labels)),
+    );
+  };
+  return strictest(...names.map(modeIn));
 }
 
 /** Every mode that this kind has in some namespace. With only one, no namespace need be read. */
@@ -66,14 +79,14 @@ export function possibleModes(modes: Modes, kind: GovernedKind): Mode[] {
   return [...new Set([undefined, ...rulesFor(modes, kind)].map((rule) => modeUnder(modes, kind, rule)))];
 }
 
-function rulesFor({ byNamespace }: Modes, kind: GovernedKind): NamespaceMode[] {
-  return byNamespace.filter(({ types }) => types?.some((type) => sameType(type, kind)) ?? true);
+function rulesFor({ byNamespace }: Modes, kind: GovernedKind | undefined): NamespaceMode[] {
+  return byNamespace.filter(({ types }) => types?.some((type) => kind && sameType(type, kind)) ?? true);
 }
 
-function modeUnder(modes: Modes, kind: GovernedKind, rule: NamespaceMode | undefined): Mode {
-  const mode = rule?.mode ?? kind.mode ?? modes.default;
-  const named = kind.mode !== undefined || rule?.types !== undefined;
-  return named ? mode : mildest(mode, kind.mildMode ?? mode);
+function modeUnder(modes: Modes, kind: GovernedKind | undefined, rule: NamespaceMode | undefined): Mode {
+  const mode = rule?.mode ?? kind?.mode ?? modes.default;
+  const named = kind?.mode !== undefined || rule?.types !== undefined;
+  return named ? mode : mildest(mode, kind?.mildMode ?? mode);
 }
 
 export function selects({ matchLabels = {}, matchExpressions = [] }: LabelSelector, labels: Labels): boolean {

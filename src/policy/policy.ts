@@ -1,8 +1,9 @@
 import { describeIssues } from '../api/fields.ts';
 import { type KubeObject, splitApiVersion } from '../api/object.ts';
-import { type Mode, tenancyPolicySpec } from '../api/tenancy-policy.ts';
+import { tenancyPolicySpec } from '../api/tenancy-policy.ts';
 import { type GovernedKind, type GroupKind, sameType } from '../naming/governed-kind.ts';
 import { inField, PolicyError } from './expression-error.ts';
+import { compileGuards, type Guards } from './guards.ts';
 import { compileAliases, compileKinds } from './kinds.ts';
 import { compileModes, type Modes } from './modes.ts';
 import { compileNameRules, type NameRules } from './name-rules.ts';
@@ -19,22 +20,16 @@ export interface Policy {
   tenantLabel: string | undefined;
   /** Whether `dataTypes` lists this type. `manifest/data.ts` has the built-in ones. */
   isDataType: (type: Pick<KubeObject, 'apiVersion' | 'kind'>) => boolean;
-  /** Undefined while it is off. */
-  helmCliGuard: { mode: Mode; allowedUsers: string[] } | undefined;
-  /** Undefined while it is off. */
-  objectGuard: { mode: Mode } | undefined;
-  holdsUnowned: boolean;
+  guards: Guards;
   releases: ReleasePolicy;
 }
 
 /** Turns a TenancyPolicy's spec, or its absence, into a Policy. Throws a PolicyError that names the bad field. */
-export function compilePolicy(spec: unknown): Policy {
+export function compilePolicy(spec: unknown, { underTiller = false } = {}): Policy {
   const parsed = tenancyPolicySpec.safeParse(spec ?? {});
   if (!parsed.success) throw new PolicyError(describeIssues(parsed.error, 'spec'));
   const aliases = compileAliases(parsed.data);
-  const kinds = compileKinds(parsed.data, aliases);
-  const { enabled = false, mode = 'Enforce', allowedUsers = [] } = parsed.data.helmCliGuard ?? {};
-  const { objectGuard, unownedReleases } = parsed.data;
+  const kinds = compileKinds(parsed.data, aliases, underTiller);
   const modes = compileModes(parsed.data, kinds);
   return {
     kinds,
@@ -43,9 +38,7 @@ export function compilePolicy(spec: unknown): Policy {
     names: compileNameRules(parsed.data),
     tenantLabel: parsed.data.tenantLabel,
     isDataType: compileDataTypes(parsed.data.dataTypes ?? []),
-    helmCliGuard: enabled ? { mode, allowedUsers } : undefined,
-    objectGuard: objectGuard?.enabled ? { mode: objectGuard.mode ?? modes.default } : undefined,
-    holdsUnowned: unownedReleases?.hold ?? false,
+    guards: compileGuards(parsed.data, modes),
     releases: compileReleasePolicy(parsed.data),
   };
 }

@@ -60,7 +60,7 @@ export function assemble(runtime: Runtime, replica: Replica, options: WorkerOpti
     recordEvent,
     audit,
     onStart: (waitedMs) => metrics.waited('claims', waitedMs),
-    reportConflict: conflictReporter(recordEvent, () => policy.current.names.revealHolders),
+    reportConflict: conflictReporter(recordEvent, kube, () => policy.current),
     onHolderChange: ({ releaseName }) => controller.wake(releaseName),
     ownsRelease: (holder, key, signal) => ownsRelease(holder, key, services, signal),
   });

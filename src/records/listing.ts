@@ -3,16 +3,32 @@ import { binaryTag, CORE_SCHEMA, loadAll, mergeTag } from 'js-yaml';
 import { z } from 'zod';
 import type { ObjectRef } from '../api/helm-release.ts';
 import { isRecord } from '../api/object.ts';
+import type { ListedObject } from '../api/release-summary.ts';
+import { ALLOW_DELETE, isStatefulSet, RESOURCE_POLICY } from '../manifest/data.ts';
 import { splitDocuments } from '../manifest/documents.ts';
+import { fluxOwnerIn } from '../naming/adapters/flux.ts';
+import { listAt, textAt, valueAt } from '../naming/field-values.ts';
+import { HAND_OVER_ANNOTATION } from '../naming/hand-over.ts';
+
+/** The annotations by which an object is kept, let go or handed over. */
+export const MARKS = [RESOURCE_POLICY, ALLOW_DELETE, HAND_OVER_ANNOTATION];
+
+interface ManifestObject extends ListedObject {
+  /** Of a StatefulSet that deletes claims when it is scaled down: the part of its spec that says so. */
+  spec?: object;
+}
 
 /** What one of Helm's records says that its revision consists of. */
 export interface Listing {
   /** `namespace` is that of its objects by default. The record itself may be in another. */
   release: { name: string; namespace: string };
-  /** `namespace` is as the manifest has it, whatever the kind's scope. */
-  objects: ObjectRef[];
+  chart: { name: string; version: string };
+  /** The holder whose controller has labelled every object as its own. */
+  renderedFor: string | undefined;
+  /** `namespace` is as the manifest has it, whatever the kind's scope, until `locateListing` has settled it. */
+  objects: ManifestObject[];
   /** Without those that only `helm test` creates. */
-  hooks: ObjectRef[];
+  hooks: (ObjectRef & { onDelete: boolean })[];
   /** How many documents are not standard YAML, so that their objects are missing here. */
   unread: number;
 }
@@ -28,6 +44,10 @@ const name = z.string().max(253);
 const stored = z.object({
   name,
   namespace: name,
+  chart: z
+    .object({ metadata: z.object({ name, version: name.default('') }) })
+    .optional()
+    .catch(undefined),
   manifest: z.string().default(''),
   hooks: z.array(z.object({ manifest: z.string(), events: z.array(z.string()).nullish() })).nullish(),
 });
@@ -36,6 +56,8 @@ const identity = z.object({
   kind: name,
   metadata: z.object({ name: name.min(1), namespace: name.nullish() }),
 });
+
+type Found = { ref: ObjectRef; value: Record<string, unknown> };
 
 class TooMany extends Error {}
 
@@ -50,22 +72,49 @@ export function readListing(encoded: string): Reading {
   }
 }
 
-function listingOf({ name, namespace, manifest, hooks }: z.infer<typeof stored>): Listing {
-  const listing: Listing = { release: { name, namespace }, objects: [], hooks: [], unread: 0 };
-  const add = (text: string, refs: ObjectRef[]): void => {
-    for (const document of splitDocuments(text)) {
+function listingOf({ name, namespace, chart, manifest, hooks }: z.infer<typeof stored>): Listing {
+  let [count, unread] = [0, 0];
+  const read = (text: string): Found[] =>
+    splitDocuments(text).flatMap((document) => {
       const parsed = parse(document);
-      if (parsed === undefined) listing.unread += 1;
-      for (const ref of refsIn(parsed?.value)) {
-        if (refs.push(ref) > MAX_OBJECTS) throw new TooMany();
-      }
-    }
+      if (parsed === undefined) unread += 1;
+      return Array.from(objectsIn(parsed?.value), (found) => {
+        if (++count > MAX_OBJECTS) throw new TooMany();
+        return found;
+      });
+    });
+  const objects = read(manifest);
+  const renderers = new Set(objects.map(({ value }) => fluxOwnerIn(valueAt(value, 'metadata', 'labels'))));
+  return {
+    release: { name, namespace },
+    chart: chart?.metadata ?? { name: '', version: '' },
+    renderedFor: renderers.size === 1 ? [...renderers][0] : undefined,
+    objects: objects.map(({ ref, value }) => ({
+      ...ref,
+      marks: marksIn(valueAt(value, 'metadata', 'annotations')),
+      ...(isStatefulSet(ref) && scalingOf(value['spec'])),
+    })),
+    hooks: (hooks ?? [])
+      .filter(({ events }) => events?.some((event) => event !== 'test'))
+      .flatMap(({ manifest, events }) =>
+        read(manifest).map(({ ref }) => ({ ...ref, onDelete: events?.some((it) => it.endsWith('-delete')) ?? false })),
+      ),
+    unread,
   };
-  add(manifest, listing.objects);
-  for (const hook of hooks ?? []) {
-    if (hook.events?.some((event) => event !== 'test')) add(hook.manifest, listing.hooks);
-  }
-  return listing;
+}
+
+/** Those of `MARKS` that are among these annotations. A longer value than this means nothing. */
+export function marksIn(annotations: unknown): Record<string, string> | undefined {
+  const marks = MARKS.map((key) => [key, textAt(annotations, key)?.slice(0, 128)]).filter(([, value]) => value);
+  return marks.length === 0 ? undefined : Object.fromEntries(marks);
+}
+
+function scalingOf(spec: unknown): Pick<ManifestObject, 'replicas' | 'spec'> {
+  const replicas = z.int32().safeParse(valueAt(spec, 'replicas')).data;
+  if (textAt(spec, 'persistentVolumeClaimRetentionPolicy', 'whenScaled') !== 'Delete') return { replicas };
+  const volumeClaimTemplates = listAt(spec, 'volumeClaimTemplates').length > 0 ? [{}] : [];
+  const persistentVolumeClaimRetentionPolicy = { whenScaled: 'Delete' };
+  return { replicas, spec: { replicas, volumeClaimTemplates, persistentVolumeClaimRetentionPolicy } };
 }
 
 function parse(document: string): { value: unknown } | undefined {
@@ -77,16 +126,16 @@ function parse(document: string): { value: unknown } | undefined {
 }
 
 /** Kubernetes' decoder takes anything with `items` for a list, whose items may leave their type out. */
-function* refsIn(value: unknown): Generator<ObjectRef> {
+function* objectsIn(value: unknown): Generator<Found> {
   if (!isRecord(value)) return;
   const { apiVersion, kind, items } = value;
   if (Array.isArray(items)) {
     const type = { apiVersion, kind: typeof kind === 'string' ? kind.replace(/List$/, '') : undefined };
-    for (const item of items.filter(isRecord)) yield* refsIn({ ...type, ...item });
+    for (const item of items.filter(isRecord)) yield* objectsIn({ ...type, ...item });
     return;
   }
   const object = identity.safeParse(value).data;
   if (object === undefined) return;
   const { name, namespace } = object.metadata;
-  yield { apiVersion: object.apiVersion, kind: object.kind, namespace: namespace || undefined, name };
+  yield { ref: { apiVersion: object.apiVersion, kind: object.kind, namespace: namespace || undefined, name }, value };
 }

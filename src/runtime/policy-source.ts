@@ -16,6 +16,7 @@ const ADDRESS = { name: POLICY_NAME };
 
 /** Follows the cluster's TenancyPolicy. An invalid one leaves the last good one in force. */
 export class PolicySource {
+  readonly underTiller: boolean;
   readonly #kube: KubeClient;
   readonly #log: Logger;
   readonly #reflector: Reflector<TenancyPolicy>;
@@ -24,7 +25,8 @@ export class PolicySource {
   #lastGood: LastGood;
   #problem: string | undefined;
 
-  constructor(kube: KubeClient, log: Logger) {
+  constructor(kube: KubeClient, log: Logger, { underTiller = false } = {}) {
+    this.underTiller = underTiller;
     this.#kube = kube;
     this.#log = log;
     this.#reflector = new Reflector({
@@ -83,7 +85,7 @@ export class PolicySource {
   /** Puts a spec in force, or says why not. */
   #load(candidate: NonNullable<LastGood>): string | undefined {
     try {
-      this.#current = compilePolicy(JSON.parse(candidate.spec));
+      this.#current = compilePolicy(JSON.parse(candidate.spec), this);
     } catch (error) {
       return messageOf(error);
     }

@@ -1,9 +1,20 @@
 import { type Logger } from './log.ts';
-export interface AdmissionRecord {
+
+/** On the record of the write with which anyone's Helm begins a command, which each command has exactly one of. */
+export interface HelmCommand {
+  action: 'install' | 'upgrade' | 'rollback' | 'uninstall';
+  revision: number;
+  chartName?: string;
+  chartVersion?: string;
+}
+
+export interface AdmissionRecord extends Partial<HelmCommand> {
   audit: 'admission';
   phase: 'mutate' | 'validate';
   requestUid?: string;
   user?: string;
+  /** Who posted the review. Any address but an API server's means that it is forged, `user` included. */
+  callerAddress?: string;
   operation?: string;
   /** group/kind/namespace/name. The name is empty while `generateName` has not produced one. */
   object?: string;

@@ -2,18 +2,28 @@ import { messageOf } from '../kube/errors.ts';
 import type { Policy } from '../policy/policy.ts';
 import { type AdmissionRecord, type Audit, millisecondsSince } from '../telemetry/audit.ts';
 import type { Logger } from '../telemetry/log.ts';
-import { changedFields, uniformMode, witnessDeletion } from './audit-facts.ts';
+import { changedFields, uniformMode } from './audit-facts.ts';
+import type { GuardAddress } from './guards/guard.ts';
 import { reviewResponse } from './response.ts';
 import { type AdmissionRequest, asWrite, type ParsedReview, type Write } from './review.ts';
 import { allow, deny, unavailable, type Verdict } from './verdict.ts';
 
 export type Phase = AdmissionRecord['phase'];
 
+/** Where a review came to, and from whom. */
+export interface Route {
+  phase: Phase;
+  /** The rest of the path, for a review that came to one of the guards. */
+  guard?: GuardAddress;
+  callerAddress?: string;
+}
+
 export interface Admission {
   handlers: {
     /** Waits for nothing, so it needs no deadline. */
     mutate(write: Write): Verdict;
     validate(write: Write, signal: AbortSignal): Promise<Verdict>;
+    guard(address: GuardAddress, request: AdmissionRequest, signal: AbortSignal): Promise<Verdict>;
     policy(): Policy;
   };
   audit: Audit;
@@ -23,15 +33,16 @@ export interface Admission {
 /** Every review passes through here, so each gets exactly one audit record and no crash can become an allow. */
 export async function admit(
   admission: Admission,
-  phase: Phase,
+  route: Route,
   review: ParsedReview,
   budgetMs: number,
 ): Promise<object> {
+  const { phase, callerAddress } = route;
   const started = performance.now();
   const request = 'request' in review ? review.request : undefined;
   const verdict =
     'request' in review
-      ? await decide(admission, phase, review.request, budgetMs)
+      ? await decide(admission, route, review.request, budgetMs)
       : deny('BadReview', `this is not a usable admission.k8s.io/v1 AdmissionReview: ${review.problem}.`);
   if (verdict.reason === 'Fault')
     admission.log.warn({ requestUid: request?.uid, error: verdict.message }, 'could not decide');
@@ -41,12 +52,14 @@ export async function admit(
     phase,
     requestUid: 'request' in review ? review.request.uid : review.uid,
     user: request?.userInfo.username?.slice(0, 1024),
+    callerAddress,
     operation: request?.operation,
     object: request && objectOf(request),
     releaseName: verdict.releaseName?.slice(0, 256),
     verdict: verdict.verdict,
     reason: verdict.reason,
     holder: verdict.holder,
+    ...verdict.helm,
     ...(request &&
       phase === 'validate' && { mode: modeOf(verdict, request, admission), changed: changedFields(request) }),
     dryRun: request?.dryRun ?? false,
@@ -58,20 +71,18 @@ export async function admit(
 
 async function decide(
   { handlers }: Admission,
-  phase: Phase,
+  { phase, guard }: Route,
   request: AdmissionRequest,
   budgetMs: number,
 ): Promise<Verdict> {
-  const { operation, oldObject } = request;
-  if (operation === 'DELETE' && oldObject) return witnessDeletion(handlers.policy(), request, oldObject);
   const write = asWrite(request);
-  if (write === undefined) return allow('NotGoverned');
   let timer: NodeJS.Timeout | undefined;
   try {
-    if (phase === 'mutate') return handlers.mutate(write);
+    if (phase === 'mutate' && write) return handlers.mutate(write);
     const deadline = new AbortController();
     timer = setTimeout(() => deadline.abort(new Error('no answer in time')), budgetMs);
-    return await handlers.validate(write, deadline.signal);
+    if (guard) return await handlers.guard(guard, request, deadline.signal);
+    return write ? await handlers.validate(write, deadline.signal) : allow('NotGoverned');
   } catch (error) {
     return unavailable('Fault', `helm-tenancy could not decide: ${messageOf(error)}. Try again.`);
   } finally {
@@ -80,8 +91,8 @@ async function decide(
 }
 
 function modeOf(verdict: Verdict, request: AdmissionRequest, { handlers }: Admission): string | undefined {
-  if (request.operation === 'DELETE') return undefined;
-  return verdict.verdict === 'allowed' ? (verdict.mode ?? uniformMode(handlers.policy(), request)) : 'Enforce';
+  if (verdict.verdict !== 'allowed') return 'Enforce';
+  return verdict.mode ?? (request.operation === 'DELETE' ? undefined : uniformMode(handlers.policy(), request));
 }
 
 function objectOf({ kind, namespace = '', object, oldObject }: AdmissionRequest): string {

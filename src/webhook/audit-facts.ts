@@ -1,23 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isRecord, type KubeObject } from '../api/object.ts';
+import { isRecord } from '../api/object.ts';
 import type { Mode } from '../api/tenancy-policy.ts';
 import { valueAt } from '../naming/field-values.ts';
 import { startOf } from '../naming/quote.ts';
 import { possibleModes } from '../policy/modes.ts';
 import { governedKind, type Policy } from '../policy/policy.ts';
 import type { AdmissionRequest } from './review.ts';
-import { allow, type Verdict } from './verdict.ts';
 
 // What an audit record says beyond the verdict. None of it costs a call.
 
 const MOST_FIELDS = 32;
-
-/** A delete is never refused. It is only put on record. */
-export function witnessDeletion(policy: Policy, { kind }: AdmissionRequest, object: KubeObject): Verdict {
-  const governed = governedKind(policy, kind);
-  if (governed === undefined) return allow('NotGoverned');
-  return allow('Deleted', { releaseName: governed.releasesOf(object)[0]?.name });
-}
 
 /** The mode of a write to this kind, unless that depends on the namespace. */
 export function uniformMode(policy: Policy, { kind }: AdmissionRequest): Mode | undefined {

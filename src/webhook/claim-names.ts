@@ -1,6 +1,7 @@
 import type { Mode } from '../api/tenancy-policy.ts';
 import { coverageOf } from '../claims/first-sync.ts';
 import { reserve } from '../claims/reserve.ts';
+import { mayNameHolder } from '../claims/reveal.ts';
 import { messageOf } from '../kube/errors.ts';
 import type { Release } from '../naming/adapter.ts';
 import {
@@ -12,15 +13,15 @@ import {
   targetOf,
   typeOf,
 } from '../naming/governed-kind.ts';
-import { holderId } from '../naming/holder.ts';
+import { holderId, parseHolder } from '../naming/holder.ts';
 import { type Key, keyId, sameKey } from '../naming/key.ts';
 import { modeNamespaces } from '../policy/assess.ts';
 import { MAX_RELEASES, prefixRivals, violationsOf } from '../policy/name-rules.ts';
 import type { Case, Context } from './context.ts';
+import { checkUnowned } from './guards/unowned-release.ts';
 import { handOverWarnings, unsafeHandOver } from './hand-over.ts';
 import { heldVerdict } from './held-verdict.ts';
 import { liveMode, readNamespaces } from './namespace-facts.ts';
-import { checkUnowned } from './unowned-release.ts';
 import { allow, deny, quote, unavailable, underMode, type Verdict, withWarnings } from './verdict.ts';
 
 /** A kind's own objection to releases that an object did not have before. */
@@ -107,7 +108,12 @@ async function brokenRules({ kube }: Context, { policy, kind, signal }: Case, ad
   );
 }
 
-async function take({ ledger }: Context, it: Case, { added, had }: Change, othersInstalled: boolean): Promise<Verdict> {
+async function take(
+  { kube, ledger }: Context,
+  it: Case,
+  { added, had }: Change,
+  othersInstalled: boolean,
+): Promise<Verdict> {
   const { object, oldObject, dryRun = false } = it.write;
   const request = {
     holder: holderId(it.kind, object.metadata),
@@ -123,5 +129,6 @@ async function take({ ledger }: Context, it: Case, { added, had }: Change, other
     it.kind.wording.storageField !== undefined &&
     added.some((release) => isStorageKey(release, refusal.key)) &&
     (await reserve(ledger, { ...request, keys: others, dryRun: true }, it.signal)) === undefined;
-  return heldVerdict(it, added, refusal, storageAlone);
+  const named = await mayNameHolder({ ...it, kube }, object.metadata.namespace, parseHolder(refusal.holder).namespace);
+  return heldVerdict(it, added, refusal, { storageAlone, named });
 }

@@ -6,7 +6,9 @@ import type { Discovery } from '../kube/discovery.ts';
 import type { GovernedKind } from '../naming/governed-kind.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { RecordReader } from '../records/reader.ts';
+import type { Summaries } from '../records/summaries.ts';
 import type { PolicySource } from '../runtime/policy-source.ts';
+import type { ReleaseIndex } from './guards/release-index.ts';
 import type { Write } from './review.ts';
 
 /** What every validating decision shares. */
@@ -14,10 +16,14 @@ export interface Context {
   kube: KubeClient;
   discovery: Discovery;
   records: RecordReader;
+  summaries: Summaries;
+  index: ReleaseIndex;
   ledger: Ledger;
   holders: Holders;
   policies: PolicySource;
   syncEntries(): SyncEntry[];
+  /** Whether this is the token that the guards are registered under. */
+  isFromApiServer(token: string, signal: AbortSignal): Promise<boolean>;
 }
 
 /** One write to a governed object, under the one policy that decides it. */

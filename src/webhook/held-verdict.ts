@@ -1,6 +1,8 @@
+import { adoptionOf } from '../api/helm-release.ts';
 import type { Refusal } from '../claims/reserve.ts';
 import type { Release } from '../naming/adapter.ts';
-import { keysOfRelease } from '../naming/governed-kind.ts';
+import { shellWord } from '../naming/commands.ts';
+import { isOurKind, keysOfRelease } from '../naming/governed-kind.ts';
 import { HAND_OVER_ANNOTATION } from '../naming/hand-over.ts';
 import { describeHolderTo, parseHolder } from '../naming/holder.ts';
 import { CLUSTER_WIDE, describeScope, sameKey } from '../naming/key.ts';
@@ -8,12 +10,13 @@ import { describeRelease } from '../policy/name-rules.ts';
 import type { Case } from './context.ts';
 import { deny, quote, type Verdict } from './verdict.ts';
 
-/** Says which name, how it was derived, who holds it and what to do. `storageAlone`: its other keys are free. */
+/** Says which name, how it was derived, who holds it and what to do. */
 export function heldVerdict(
-  { write, kind, policy }: Case,
+  { write, kind }: Case,
   releases: Release[],
   refusal: Refusal,
-  storageAlone: boolean,
+  /** `storageAlone`: its other keys are free. `named`: the requester may learn who the holder is. */
+  { storageAlone, named }: { storageAlone: boolean; named: boolean },
 ): Verdict {
   const { key, holder, reservedForMs, obstacle, livesIn } = refusal;
   const { namespace = '' } = write.object.metadata;
@@ -21,7 +24,7 @@ export function heldVerdict(
   const name = release ? describeRelease(release) : `release name ${quote(key.releaseName)}`;
   // Our kind's names are cluster-wide, so it would mislead to name the namespace whose key happened to come first.
   const where = describeScope(release?.clusterWide ? { ...key, scope: CLUSTER_WIDE } : key);
-  const held = `${name}${where} is held by ${describeHolderTo(namespace, holder, policy.names.revealHolders)}`;
+  const held = `${name}${where} is held by ${describeHolderTo(namespace, holder, named)}`;
   const details = { holder, releaseName: key.releaseName };
   if (livesIn !== undefined) {
     const problem = `A release cannot be handed over to another namespace: it would keep running in ${livesIn}, and this object would install a second copy`;
@@ -48,7 +51,12 @@ export function heldVerdict(
   const [cause, change] = storageAlone
     ? [" Only Helm's records would be shared.", `${storageField} to another namespace or ${rename}`]
     : ['', rename];
-  return deny('NameHeld', `${held}.${cause} Set ${change}, or ${vacate}.${lapse}`, {
+  const perNamespace =
+    isOurKind(kind) && key.scope === CLUSTER_WIDE && adoptionOf(write.object)
+      ? ' If each namespace has a release of this name, a cluster admin can set clusterWideNames: false for this kind.'
+      : '';
+  const who = `To see who has the name: helm-tenancy who ${shellWord(key.releaseName.slice(0, 100))}${namespace && ` -n ${namespace}`}`;
+  return deny('NameHeld', `${held}.${cause} Set ${change}, or ${vacate}.${lapse}${perNamespace} ${who}`, {
     ...details,
     advice: `${held}, so the two may overwrite each other. If they are meant to be separate, set ${change}.`,
   });

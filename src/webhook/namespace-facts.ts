@@ -3,8 +3,7 @@ import { namespaceName } from '../api/fields.ts';
 import type { Mode } from '../api/tenancy-policy.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { GovernedKind } from '../naming/governed-kind.ts';
-import { modeAmong, type NamespaceLookup } from '../policy/assess.ts';
-import { type Labels, possibleModes, strictest } from '../policy/modes.ts';
+import { type Labels, modeAmong, type NamespaceLookup, possibleModes, strictest } from '../policy/modes.ts';
 import type { Policy } from '../policy/policy.ts';
 
 /** Reads these namespaces live, for the pure rules that ask about them. */
@@ -27,5 +26,5 @@ export async function liveMode(
   const possible = possibleModes(policy.modes, kind);
   const lookup =
     possible.length > 1 ? await readNamespaces(kube, namespaces, signal).catch(() => undefined) : undefined;
-  return lookup === undefined ? strictest(...possible) : modeAmong(policy, kind, namespaces, lookup);
+  return lookup === undefined ? strictest(...possible) : modeAmong(policy.modes, kind, namespaces, lookup);
 }

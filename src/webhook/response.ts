@@ -25,6 +25,8 @@ function annotationsOf(record: AdmissionRecord): Record<string, string | undefin
     reason,
     holder,
     mode: record.mode,
+    action: record.action,
+    chart: record.chartName && `${record.chartName} ${record.chartVersion}`,
     changed: record.changed?.join(','),
     'dry-run': String(record.dryRun),
     'duration-ms': String(record.durationMs),

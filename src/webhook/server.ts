@@ -2,6 +2,7 @@ import type { Server } from 'node:https';
 import { type FastifyError, type FastifyInstance, fastify } from 'fastify';
 import type { ServingTls } from '../certs/serving.ts';
 import { type Admission, admit, type Phase } from './admit.ts';
+import type { GuardAddress } from './guards/guard.ts';
 import { parseReview } from './review.ts';
 
 /**
@@ -10,7 +11,11 @@ import { parseReview } from './review.ts';
  */
 export const MAX_REVIEW_BYTES = 32 * 1024 * 1024;
 
-const PHASES: Phase[] = ['mutate', 'validate'];
+const PATHS: [string, Phase][] = [
+  ['/mutate', 'mutate'],
+  ['/validate', 'validate'],
+  ['/validate/:token/:webhook', 'validate'],
+];
 
 export function buildServer(admission: Admission, tls: ServingTls): FastifyInstance<Server> {
   const app = fastify({
@@ -25,22 +30,24 @@ export function buildServer(admission: Admission, tls: ServingTls): FastifyInsta
     return503OnClosing: false,
   });
 
-  for (const phase of PHASES) {
-    app.post<{ Querystring: { timeout?: unknown } }>(`/${phase}`, {
+  for (const [path, phase] of PATHS) {
+    app.post<{ Querystring: { timeout?: unknown }; Params: Partial<GuardAddress> }>(path, {
       async handler(request, reply) {
         const review = parseReview(request.body);
         // With a uid to echo, a denial shows its message to the user. An HTTP error would not.
         if ('problem' in review && review.uid === undefined) reply.code(400);
-        return admit(admission, phase, review, budgetMs(request.query.timeout));
+        const { token, webhook } = request.params;
+        const guard = token !== undefined && webhook !== undefined ? { token, webhook } : undefined;
+        return admit(admission, { phase, guard, callerAddress: request.ip }, review, budgetMs(request.query.timeout));
       },
-      errorHandler(error: FastifyError, _request, reply) {
+      errorHandler(error: FastifyError, request, reply) {
         const problem =
           error.statusCode === 413
             ? `it is larger than ${MAX_REVIEW_BYTES / 1024 / 1024} MiB`
             : 'its body is not JSON sent as application/json';
         // Fastify would hang up, and a caller that is still sending would see a broken pipe instead of the reason.
         reply.removeHeader('connection');
-        const refusal = admit(admission, phase, { problem, uid: undefined }, 0);
+        const refusal = admit(admission, { phase, callerAddress: request.ip }, { problem, uid: undefined }, 0);
         void refusal.then((body) => reply.code(error.statusCode ?? 400).send(body));
       },
     });

@@ -2,7 +2,7 @@ import { SECRETS } from '../api/built-in.ts';
 import { subjectMay } from '../kube/access-review.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Release } from '../naming/adapter.ts';
-import { isUsableNamespace, namespacesOf } from '../naming/governed-kind.ts';
+import { isUsableNamespace, namespacesOf, releasesLeft } from '../naming/governed-kind.ts';
 import { describeScope, LOCAL_CLUSTER } from '../naming/key.ts';
 import { describeRelease } from '../policy/name-rules.ts';
 import { claimNames } from './claim-names.ts';
@@ -50,15 +50,8 @@ async function checkRights(
 
 function renameWarnings({ kind, write: { object, oldObject } }: Case): string[] {
   if (oldObject === undefined) return [];
-  const place = ({ cluster, target, name }: Release): string => JSON.stringify([cluster, target, name]);
   const [before, after] = [kind.releasesOf(oldObject), kind.releasesOf(object)];
-  const kept = new Map(after.map((release) => [place(release), release]));
-  // Records that move between Tiller and Helm 3 are a migration of the same release.
-  const moved = (old: Release, now: Release): boolean => !old.tiller && !now.tiller && old.storage !== now.storage;
-  const dropped = before.find((old) => {
-    const now = kept.get(place(old));
-    return now === undefined || moved(old, now);
-  });
+  const [dropped] = releasesLeft(kind, oldObject, object);
   if (dropped === undefined || after.length < before.length) return [];
 
   const { cluster, target: scope, name: releaseName } = dropped;

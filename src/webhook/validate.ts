@@ -5,18 +5,12 @@ import { PolicyError } from '../policy/expression-error.ts';
 import { compilePolicy, governedKind } from '../policy/policy.ts';
 import type { Write } from './review.ts';
 import { validateGoverned } from './validate-governed.ts';
-import { isHelmRecord, validateRecord } from './validate-record.ts';
 import { type ReleaseContext, validateRelease } from './validate-release.ts';
 import { allow, deny, type Verdict } from './verdict.ts';
 
 export async function validate(context: ReleaseContext, write: Write, signal: AbortSignal): Promise<Verdict> {
-  if (sameType(write.kind, TENANCY_POLICIES)) return validatePolicy(write);
   const { policies } = context;
-  // Where the policy governs ConfigMaps or Secrets, Helm's label on one must not spare it its claim.
-  if (isHelmRecord(write) && !governedKind(policies.current, write.kind)?.releasesOf(write.object).length) {
-    return validateRecord(context, write, signal);
-  }
-
+  if (sameType(write.kind, TENANCY_POLICIES)) return validatePolicy(write, policies);
   // The webhook rules may follow a newer policy than this replica has seen.
   const policy = governedKind(policies.current, write.kind) ? policies.current : await policies.confirmed(signal);
   const kind = governedKind(policy, write.kind);
@@ -31,9 +25,9 @@ function isIdentified({ kind, object }: Write): boolean {
   return scoped && objectName.safeParse(name).success && typeof uid === 'string';
 }
 
-function validatePolicy({ object }: Write): Verdict {
+function validatePolicy({ object }: Write, engine: { underTiller: boolean }): Verdict {
   try {
-    compilePolicy(object['spec']);
+    compilePolicy(object['spec'], engine);
     return allow('PolicyValid');
   } catch (error) {
     if (!(error instanceof PolicyError)) throw error;

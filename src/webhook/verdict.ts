@@ -1,5 +1,6 @@
 import type { Mode } from '../api/tenancy-policy.ts';
 import type { PatchOperation } from '../kube/client.ts';
+import type { HelmCommand } from '../telemetry/audit.ts';
 
 export { quote } from '../naming/quote.ts';
 
@@ -14,7 +15,11 @@ export type AllowReason =
   | 'Deleted'
   | 'NoOwner'
   | 'WriterAllowed'
+  | 'WriterUnknown'
   | 'ObjectsFree'
+  | 'NoDataAtRisk'
+  | 'Noted'
+  | 'NamespaceTerminating'
   | 'RecordUnread';
 export type DenyReason =
   | 'NameHeld'
@@ -28,6 +33,8 @@ export type DenyReason =
   | 'ValuesNotText'
   | 'ReleaseExists'
   | 'ReleaseOwned'
+  | 'ChartChanged'
+  | 'DataAtRisk'
   | 'ObjectHeld'
   | 'NamespaceInvalid'
   | 'TargetNamespaceMissing'
@@ -45,6 +52,8 @@ interface Details {
   mode?: Mode;
   /** A refusal's message in words that fit a write which goes ahead. */
   advice?: string;
+  /** The command of Helm's that this write begins. */
+  helm?: HelmCommand;
 }
 
 /**

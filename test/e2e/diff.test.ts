@@ -2,11 +2,15 @@ import { writeFileSync } from 'node:fs';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { CRDS, SECRETS } from '../../src/api/built-in.ts';
 import { command } from '../lab/command.ts';
+import { HANDS_FREE } from '../lab/lab.ts';
 import { soon, type Tenant } from '../lab/tenant.ts';
 import { useLab } from '../lab/test-lab.ts';
 import { configMap, hook, rbac, templates, volumeClaim, widget, widgetCrd, yaml } from './objects.ts';
 
-const lab = useLab({ auditRules: [{ level: 'Metadata', verbs: ['create', 'update', 'patch', 'delete'] }] });
+const lab = useLab({
+  policy: HANDS_FREE,
+  auditRules: [{ level: 'Metadata', verbs: ['create', 'update', 'patch', 'delete'] }],
+});
 
 const file = (a: Tenant, spec: object = {}, metadata: object = {}) =>
   a.manifest('app', { chartName: a.namespace, repoUrl: lab.charts.url, ...spec }, metadata);

@@ -12,6 +12,7 @@ test.concurrent('one owner through one fault of each kind', { timeout: 400_000 }
   const report = await faultRun({ seed, operations: 300, faults, kinds, reconcilers: 2, patienceMs: 90_000 });
   expect(report.violations).toEqual([]);
   expect(Object.keys(report.faults)).toHaveLength(faults);
+  expect(report.operations.guarded).toBeGreaterThan(0);
   expect(report.changesOfOwner).toBeGreaterThan(0);
   expect(report.actions['install succeeded']).toBeGreaterThan(0);
   expect(report.actions['uninstall succeeded']).toBeGreaterThan(0);

@@ -94,7 +94,7 @@ describe('the installation', () => {
   test('applying the manifests again disturbs no rule, and rules that are wiped come back', async () => {
     await given(flux.object('b/early'));
     const before = await peers.webhooks();
-    expect(before.map(({ clientConfig }) => typeof clientConfig.caBundle)).toEqual(Array(11).fill('string'));
+    expect(before.map(({ clientConfig }) => typeof clientConfig.caBundle)).toEqual(Array(12).fill('string'));
     expect(await lab.cluster.kubectl(['apply', '-k', GUARD])).toContain('helm-tenancy-governed unchanged');
     await lab.cluster.kubectl([
       'patch',

@@ -107,14 +107,15 @@ describe('the chart, in a namespace of another name', () => {
       'tenancy',
       CHART,
       '--set=webhook.replicas=2,networkPolicy.apiServerCIDRs={127.0.0.1/32},certificates.clientCA=callers',
+      // What a release of 0.1 may have among its values.
       '--set=optionalRoles.objectGuard=true,optionalRoles.unownedReleases=true',
     );
-    expect(await guardParts(lab)).toEqual([...POLICIES, 'object-guard', 'unowned-releases']);
+    expect(await guardParts(lab)).toEqual(POLICIES);
     expect(await bundle()).toBe(before);
 
     await helm(lab, 'uninstall', 'tenancy');
     expect(await guardParts(lab)).toEqual([]);
-    expect((await lab.cluster.kubectl(['get', 'crds', '-o=name'])).split('\n')).toHaveLength(3);
+    expect((await lab.cluster.kubectl(['get', 'crds', '-o=name'])).split('\n')).toHaveLength(4);
     expect(await a.history('one')).toEqual(['deployed']);
   });
 });

@@ -29,13 +29,14 @@ beforeAll(async () => {
   await product.start();
 });
 
-test('objects already in conflict are reported, and stay editable and deletable', async () => {
+test('objects already in conflict are reported, and stay editable, and deletable once they keep the release', async () => {
   const event = await until('the Event', async () => (await a.events()).find(({ reason }) => reason === 'Conflict'));
   expect(event.message).toContain('"early" in namespace b is held by HelmRelease b/elder (helm.toolkit.fluxcd.io)');
   expect(await lab.cluster.kubectl(['get', 'releaseclaims'])).toMatch(
     /RELEASE +SCOPE +HOLDER +STATE[^]*early +b +\S+\/b\/elder +Contested/,
   );
   await peers.patch(flux, 'a/junior', { spec: { values: { a: 1 }, storageNamespace: 'a' } });
+  await peers.patch(flux, 'a/junior', { spec: { suspend: true } });
   await peers.delete(flux, 'a/junior');
   await until(
     'the conflict to clear',

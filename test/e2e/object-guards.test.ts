@@ -1,21 +1,17 @@
-import { join } from 'node:path';
-import { setTimeout } from 'node:timers/promises';
-import { gzipSync } from 'node:zlib';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { CONFIG_MAPS, NAMESPACES, PODS, SECRETS } from '../../src/api/built-in.ts';
-import { claimOf } from '../lab/claims.ts';
-import { crossplane, flux, k3s, ours } from '../lab/governed.ts';
+import { flux, ours } from '../lab/governed.ts';
 import { Governing } from '../lab/governing.ts';
 import { soon, type Tenant } from '../lab/tenant.ts';
 import { useLab } from '../lab/test-lab.ts';
-import { HELM, PROGRAM, ROOT } from '../lab/tools.ts';
+import { HELM, PROGRAM } from '../lab/tools.ts';
 import { until } from '../lab/wait.ts';
 import { chartVersions } from './arrange.ts';
-import { configMap, endlessHook, hook, rbac } from './objects.ts';
+import { FLUX_ACCOUNT, helmUser, QUIETLY, refused } from './by-hand.ts';
+import { configMap, endlessHook } from './objects.ts';
 
-// What keeps other people's Helm, and other controllers, from destroying a release.
-const GUARDS = { objectGuard: { enabled: true }, unownedReleases: { hold: true } };
-const lab = useLab({ policy: GUARDS });
+// The guards beside our own releases and under a policy. guards.test.ts has them with neither.
+const lab = useLab();
 const peers = new Governing(lab);
 const publish = chartVersions(lab);
 const adopting = (how: string) => ({ annotations: { 'helm-tenancy.dev/adopt': how } });
@@ -24,86 +20,17 @@ const SHARED = configMap('shared', {}, { by: '{{ .Release.Name }}' });
 const chartOf = (a: Tenant, major = 1) => `${lab.charts.url}/${a.namespace}-${major}.0.0.tgz`;
 const helmOf = (major: 3 | 4, a: Tenant) => (command: string) =>
   lab.cluster.run(HELM[major], [...command.split(' '), `--kube-as-user=${a.namespace}`, `-n=${a.namespace}`]);
-const holdOn = (a: Tenant, release: string) => claimOf(lab.cluster, release, `unowned:${a.namespace}`);
 const dryRun = (object: Parameters<Governing['apply']>[0]) => peers.apply(object, '--dry-run=server');
 
-function record(release: string, status = 'pending-install') {
-  const metadata = { name: 'probe', labels: { owner: 'helm', name: 'probe', status } };
-  return { apiVersion: 'v1', kind: 'Secret', metadata, stringData: { release } };
-}
-
-const warningsOn = async (a: Tenant, object: object) =>
-  (await a.kubectl(['create', '--dry-run=server', '--filename=-'], object)).stderr;
-
-/** Resolves once the guards are in force, and the API server sends records to the webhook. */
-async function guarding(): Promise<void> {
-  await peers.status('InForce');
-  const args = ['create', '--dry-run=server', '--filename=-'];
-  await until('the guard', async () => (await lab.cluster.tryKubectl(args, record('x'))).stderr.includes('malformed'));
-}
-
-const repairAfterwards = () => onTestFinished(() => lab.repair().then(guarding));
+const repairAfterwards = () => onTestFinished(() => lab.repair());
 
 beforeAll(async () => {
-  await peers.install(flux, k3s, crossplane);
-  await peers.status('InForce', { [crossplane.type]: 'Governed' });
-  await guarding();
+  await peers.install(flux);
+  await peers.status('InForce', { [flux.type]: 'Governed' });
+  await lab.product.guarding();
 });
 
 describe.each([3, 4] as const)('with Helm %i', (major) => {
-  test("an install that would take another release's object leaves nothing for Flux's uninstall to delete", async () => {
-    const { a } = await publish([SHARED], [configMap('innocent'), SHARED]);
-    const helm = helmOf(major, a);
-    await helm(`install owner ${chartOf(a)}`);
-    const before = await a.read(CONFIG_MAPS, 'shared');
-
-    // Flux takes ownership by default, and remedies a failed install with an uninstall.
-    expect((await helm(`install taker ${chartOf(a, 2)} --take-ownership`)).stderr).toMatch(
-      new RegExp(`ConfigMap ${a.namespace}/shared belongs to release "${a.namespace}/owner".*\\[ObjectHeld\\]`),
-    );
-    expect((await helm('uninstall taker')).stderr).toContain('not found');
-    expect(await a.read(CONFIG_MAPS, 'innocent')).toBeUndefined();
-    expect(await a.read(CONFIG_MAPS, 'shared')).toEqual(before);
-  });
-
-  test('an object is handed over as the docs say, and then no upgrade or rollback takes it back', async () => {
-    const { a } = await publish([SHARED], [configMap('other')]);
-    const helm = helmOf(major, a);
-    await helm(`install old ${chartOf(a)}`);
-    const { uid } = (await a.read(CONFIG_MAPS, 'shared')).metadata;
-    const offer = `helm-tenancy.dev/hand-over-to=${a.namespace}/new`;
-    await a.kubectl(['annotate', 'configmap/shared', offer, 'helm.sh/resource-policy=keep']);
-    expect((await helm(`upgrade old ${chartOf(a, 2)}`)).failed).toBe(false);
-    expect((await helm(`install new ${chartOf(a)} --take-ownership`)).failed).toBe(false);
-
-    for (const command of ['rollback old 1', `upgrade old ${chartOf(a)} --take-ownership`])
-      expect((await helm(command)).stderr).toContain('[ObjectHeld]');
-    expect(await a.history('old')).toEqual(['superseded', 'deployed']);
-    await helm('uninstall old');
-    expect(await a.read(CONFIG_MAPS, 'shared')).toMatchObject({ metadata: { uid }, data: { by: 'new' } });
-  });
-
-  test('a release made by hand holds its name against every kind, until it is uninstalled', async () => {
-    const { a } = await publish([SHARED]);
-    const [helm, name] = [helmOf(major, a), `${a.namespace}-db`];
-    await helm(`install ${name} ${chartOf(a)}`);
-    await until('the hold', () => holdOn(a, name));
-    const takers = (metadata = {}) => [
-      flux.object(`${a.namespace}/${name}`, {}, metadata),
-      k3s.object(`${a.namespace}/${name}`, {}, metadata),
-      crossplane.object(name, { forProvider: { namespace: a.namespace } }, metadata),
-      ours.object(`${a.namespace}/db`, {}, metadata),
-    ];
-    for (const refusal of await Promise.all(takers().map(dryRun)))
-      expect(refusal).toMatch(/held by a Helm release that no object owns.*adopt.*\[NameHeld\]/);
-    const how = major === 3 ? 'true' : 'replace';
-    expect(await Promise.all(takers(adopting(how)).map(dryRun))).toEqual(['', '', '', '']);
-
-    await helm(`uninstall ${name}${major === 3 ? ' --keep-history' : ''}`);
-    await until('the name to be free', async () => (await holdOn(a, name)) === undefined);
-    expect(await peers.apply(flux.object(`${a.namespace}/${name}`))).toBe('');
-  });
-
   test('helm uninstall and upgrade leave a protected release as it is, and say what to do', async () => {
     const { a, at, release } = await publish([SHARED]);
     await a.install('app', { ...at(1), protect: true });
@@ -118,128 +45,88 @@ describe.each([3, 4] as const)('with Helm %i', (major) => {
   });
 });
 
-describe('the object guard', () => {
-  test('sees hooks, lists, cluster-scoped objects and records in ConfigMaps, and tells only who may look', async () => {
-    const role = rbac('ClusterRole', 'guarded');
-    const { a } = await publish(
-      [SHARED, role],
-      [configMap('shared', hook('pre-install'))],
-      [{ apiVersion: 'v1', kind: 'List', items: [role] }],
-    );
-    const asAdmin = (command: string) =>
-      lab.cluster.run('env', ['HELM_DRIVER=configmap', HELM[4], ...command.split(' '), `-n=${a.namespace}`]);
-    await asAdmin(`install owner ${chartOf(a)}`);
-    expect((await asAdmin(`install hooked ${chartOf(a, 2)}`)).stderr).toContain(
-      `ConfigMap ${a.namespace}/shared belongs`,
-    );
-    expect((await asAdmin(`install listed ${chartOf(a, 3)} --take-ownership`)).stderr).toContain(
-      'ClusterRole guarded belongs',
-    );
-
-    const stored = { name: 'probe', namespace: a.namespace, manifest: JSON.stringify(configMap('shared')) };
-    const encoded = gzipSync(JSON.stringify(stored)).toString('base64');
-    expect(await warningsOn(a, record(encoded))).toContain('[ObjectHeld]');
-    expect(await warningsOn(await lab.tenant(), record(encoded))).toBe('');
-    expect(await warningsOn(a, record(encoded, 'deployed')), 'a restored record').toBe('');
-  });
-
-  test('lets an oversized record through with a warning', async () => {
-    const encoded = gzipSync(Buffer.alloc(17 * 2 ** 20)).toString('base64');
-    expect(await warningsOn(await lab.tenant(), record(encoded))).toMatch(/^Warning: .*more than 16 MiB\.$/);
-  });
-
-  test('warns, audits and fails open, and scan reports what got through', async () => {
-    repairAfterwards();
-    const { a } = await publish([SHARED]);
-    const install = (name: string) => helmOf(3, a)(`install ${name} ${chartOf(a)} --take-ownership`);
-    await install('first');
-    await lab.applyPolicy({ objectGuard: { enabled: true, mode: 'Warn' } });
-    expect(await install('warned')).toMatchObject({ failed: false, stderr: expect.stringContaining('[ObjectHeld]') });
-    await lab.applyPolicy({ mode: 'Audit', objectGuard: { enabled: true } });
-    expect(await install('audited')).toMatchObject({ failed: false, stderr: '' });
-    expect(lab.auditRecords().findLast(({ releaseName }) => releaseName === 'audited')).toMatchObject({
-      verdict: 'allowed',
-      reason: 'ObjectHeld',
-      holder: `helm.sh/Release/${a.namespace}/warned`,
-    });
-    await lab.applyPolicy(GUARDS);
-    await lab.cluster.processes.stop('webhook-0');
-    expect((await install('unseen')).failed).toBe(false);
-
-    const { findings } = JSON.parse(
-      (await lab.cluster.run(process.execPath, [PROGRAM, 'scan', '--format=json'])).stdout,
-    );
-    const shared = findings.filter((it: any) => it.reason === 'ObjectShared' && it.namespace === a.namespace);
-    expect(shared).toHaveLength(1);
-    expect(shared[0].message).toMatch(/^ConfigMap \S+\/shared is listed by .*audited.*first.*unseen.*warned/);
-  });
-});
-
 test("a controller's own release, and a restore, are not taken for a release made by hand", async () => {
-  repairAfterwards();
   const { a, at, release } = await publish([configMap('{{ .Release.Name }}')]);
   const path = `${a.namespace}/web`;
   await peers.apply(flux.object(path));
   await a.install('app', { ...at(1), deletionPolicy: 'Orphan' });
-  for (const name of ['web', 'restored']) await a.helm('install', name, chartOf(a));
-  await until('the hold', () => holdOn(a, 'restored'));
-  expect([await holdOn(a, 'web'), await holdOn(a, release)]).toEqual([undefined, undefined]);
-
+  const asFlux = [`--kube-as-user=${FLUX_ACCOUNT}`, '--kube-as-group=system:masters', `-n=${a.namespace}`];
+  await lab.cluster.run(HELM[4], ['install', 'web', chartOf(a), ...asFlux]);
+  await a.helm('install', 'restored', chartOf(a));
   await Promise.all([peers.delete(flux, path), a.remove('app')]);
-  for (const name of ['web', release]) await until('the hold', () => holdOn(a, name));
-  const before = await holdOn(a, 'web');
-  await lab.cluster.processes.stop('reconciler');
-  await lab.repair();
-  expect(await holdOn(a, 'web')).toEqual(before);
 
   for (const releaseName of ['web', release])
-    expect(await dryRun(flux.object(`${a.namespace}/stranger`, { releaseName }))).toContain('[NameHeld]');
+    expect(await dryRun(flux.object(`${a.namespace}/stranger`, { releaseName }))).toContain('that no object owns');
   expect(await peers.apply(flux.object(path))).toBe('');
   await a.install('app', at(1));
   expect(await a.history(release)).toEqual(['deployed']);
   const copy = flux.object(`${a.namespace}/restored`, {}, { finalizers: ['finalizers.fluxcd.io'] });
   expect(await peers.apply(copy)).not.toContain('[NameHeld]');
-  for (const name of ['web', release, 'restored'])
-    await until('the hold to go', async () => (await holdOn(a, name)) === undefined);
 });
 
 test('records that are restored wait for their object to be applied again', async () => {
   const { a } = await publish([configMap('{{ .Release.Name }}')]);
   await a.helm('install', 'web', chartOf(a));
   const { metadata, ...rest } = await a.read(SECRETS, 'sh.helm.release.v1.web.v1');
-  await a.helm('uninstall', 'web');
-  await until('the name to be free', async () => (await holdOn(a, 'web')) === undefined);
-
-  // Times are in whole seconds.
-  await setTimeout(1000);
   const { namespace, name, labels } = metadata;
+  await a.kube.delete(SECRETS, metadata, soon());
+  expect(await dryRun(flux.object(`${namespace}/web`))).toContain('[NameHeld]');
   await a.kube.create(SECRETS, { ...rest, metadata: { namespace, name, labels } }, soon());
-  await a.helm('install', 'later', chartOf(a));
-  await until('a hold on a later release', () => holdOn(a, 'later'));
   expect(await peers.apply(flux.object(`${namespace}/web`))).toBe('');
 });
 
-test("without the optional roles the policy's status says so, and the guards let writes through", async () => {
-  onTestFinished(() =>
-    lab.product
-      .grantOptionalRoles()
-      .then(() => lab.repair())
-      .then(guarding),
+test('each guard follows the modes, and can be softened or turned off by itself', async () => {
+  repairAfterwards();
+  const { a, chart, helm } = await helmUser(lab, 4);
+  await helm(`install app ${await chart('one', SHARED)}`);
+  const inThisNamespace = { selector: { matchLabels: { 'kubernetes.io/metadata.name': a.namespace } } };
+  const upgradeUnder = async (policy: object, name: string) => {
+    await lab.applyPolicy(policy);
+    return helm(`upgrade app ${await chart(name, SHARED)}`);
+  };
+  const warned = { failed: false, stderr: expect.stringMatching(/would be refused under Enforce.*\[ChartChanged\]/) };
+  expect(await upgradeUnder({ mode: 'Warn' }, 'two')).toMatchObject(warned);
+  expect(await upgradeUnder({ chartGuard: { mode: 'Warn' } }, 'three')).toMatchObject(warned);
+  expect(await upgradeUnder({ namespaceModes: [{ ...inThisNamespace, mode: 'Audit' }] }, 'four')).toMatchObject(
+    QUIETLY,
   );
-  const { a } = await publish([SHARED]);
-  await a.helm('install', 'owner', chartOf(a));
-  await until('the hold', () => holdOn(a, 'owner'));
-  await lab.cluster.kubectl(['delete', `--kustomize=${join(ROOT, 'manifests/optional')}`]);
-  await until('both roles to be missed', async () =>
-    /object-guard.yaml.*unowned-releases.yaml/.test(
-      (await peers.status('RightsMissing')).conditions?.[0]?.message ?? '',
-    ),
-  );
-  await until('the hold to go', async () => (await holdOn(a, 'owner')) === undefined);
-  expect(await helmOf(3, a)(`install taker ${chartOf(a)} --take-ownership`)).toMatchObject({
-    failed: false,
-    stderr: expect.stringContaining('it may not read ConfigMap'),
+  expect(lab.auditRecords().findLast(({ chartName }) => chartName === 'four')).toMatchObject({
+    reason: 'ChartChanged',
+    mode: 'Audit',
   });
+  expect(await upgradeUnder({ chartGuard: { enabled: false } }, 'five')).toMatchObject(QUIETLY);
+  expect(await upgradeUnder({ dataGuard: { enabled: false } }, 'six')).toMatchObject(refused('ChartChanged'));
+});
+
+test('with clusterWideNames: false, two namespaces each adopt their own db', async () => {
+  repairAfterwards();
+  const teams = [await publish([SHARED]), await publish([SHARED])];
+  const adopt = ({ a, at }: (typeof teams)[0]) => a.install('db', { ...at(1), releaseName: 'db' }, adopting('true'));
+  for (const { a } of teams) await a.helm('install', 'db', chartOf(a));
+  const { stdout } = await lab.cluster.run(process.execPath, [PROGRAM, 'scan']);
+  expect(stdout).toMatch(/release "db".*clusterWideNames: false/);
+  await adopt(teams[0]!);
+  await expect(adopt(teams[1]!)).rejects.toThrow(/clusterWideNames: false.*\[NameHeld\]/);
+
+  await peers.enforce({ kinds: [{ type: ours.type, clusterWideNames: false }] });
+  await lab.product.admitting();
+  await adopt(teams[1]!);
+  await teams[1]!.a.patch('db', { spec: { values: 'changed: true' } });
+  await teams[1]!.a.reaches('db', 'Deployed');
+  await teams[1]!.a.remove('db');
+  expect(await Promise.all(teams.map(({ a }) => a.read(CONFIG_MAPS, 'shared')))).toMatchObject([
+    { kind: 'ConfigMap' },
+    undefined,
+  ]);
+  await teams[0]!.a.reaches('db', 'Deployed');
+});
+
+test('no account of ours may list or watch Secrets, so no number or size of them can grow a process', async () => {
+  const as = '--as=system:serviceaccount:helm-tenancy:helm-tenancy';
+  for (const verb of ['get', 'list', 'watch'])
+    expect((await lab.cluster.tryKubectl(['auth', 'can-i', verb, 'secrets', '--all-namespaces', as])).stdout).toBe(
+      'no',
+    );
 });
 
 test('with helm-tenancy down, protection holds, and stops neither garbage collection nor the end of a namespace', async () => {

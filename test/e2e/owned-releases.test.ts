@@ -31,23 +31,6 @@ async function helmAs(user: string, ...args: string[]): Promise<string> {
   ).stderr;
 }
 
-/** Resolves once the API server sends Helm's records to the guard. */
-async function turnGuardOn(): Promise<void> {
-  await peers.enforce({ helmCliGuard: { enabled: true } });
-  const record = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'probe', labels: { owner: 'helm', name: db } } };
-  await until('the guard', async () =>
-    (await a.kubectl(['create', '--dry-run=server', '--filename=-'], record)).stderr.includes('[ReleaseOwned]'),
-  );
-}
-
-/** A release that its HelmRelease has never acted on, installed by hand while the guard is off. */
-async function installIdle(): Promise<string> {
-  const idle = `${a.namespace}-idle`;
-  await a.create('idle', { suspend: true });
-  await a.helm('install', idle, CHART);
-  return idle;
-}
-
 async function installFlux(): Promise<void> {
   await peers.install(flux);
   await peers.status('InForce', { [flux.type]: 'Governed' });
@@ -55,16 +38,14 @@ async function installFlux(): Promise<void> {
 
 beforeEach(async () => {
   await lab.repair();
+  await lab.product.guarding();
   a = await lab.tenant();
   db = `${a.namespace}-db`;
   await a.install('first', { releaseName: db });
 });
 
-test('the guard is opt-in, and then refuses an upgrade of an owned release but not its owner', async () => {
-  const idle = await installIdle();
-  await turnGuardOn();
-  await expect(a.helm('upgrade', idle, CHART)).rejects.toThrow('[ReleaseOwned]');
-
+test('an upgrade or uninstall of our release is refused to all but its owner, unless that is suspended', async () => {
+  await expect(a.helm('uninstall', db)).rejects.toThrow('[ReleaseOwned]');
   await expect(a.helm('upgrade', db, CHART, '--set=greeting=by-hand')).rejects.toThrow(
     new RegExp(`owned by HelmRelease ${a.namespace}/first.*\\[ReleaseOwned\\]`),
   );
@@ -72,23 +53,16 @@ test('the guard is opt-in, and then refuses an upgrade of an owned release but n
   await a.patch('first', { spec: { values: 'greeting: by-owner' } });
   await a.reaches('first', 'Deployed');
   expect((await a.read(CONFIG_MAPS, db)).data.greeting).toBe('by-owner');
+  await a.patch('first', { spec: { suspend: true } });
+  expect(await a.helm('rollback', db)).toContain('success');
 });
 
 test('it leaves alone a release that nobody owns, and the same name in another namespace', async () => {
-  await turnGuardOn();
   expect(await a.helm('install', 'manual', CHART)).toContain('deployed');
   expect(await (await lab.tenant()).helm('install', db, CHART)).toContain('deployed');
 });
 
-test('it cannot stop helm uninstall', async () => {
-  const idle = await installIdle();
-  await turnGuardOn();
-  await a.helm('uninstall', idle);
-  expect(await a.read(CONFIG_MAPS, idle)).toBeUndefined();
-});
-
 test('a HelmRelease hands its running release to another, and that one to Flux, whose controller alone may upgrade it', async () => {
-  await turnGuardOn();
   const { uid } = (await a.read(CONFIG_MAPS, db)).metadata;
   await a.patch('first', { metadata: handOverTo('second'), spec: { deletionPolicy: 'Orphan' } });
   await a.install('second', { releaseName: db, values: 'greeting: inherited' }, ADOPT);
@@ -117,7 +91,7 @@ test('a HelmRelease hands its running release to another, and that one to Flux, 
 });
 
 test('it refuses an install too, except from the users that the policy lists, and can warn instead', async () => {
-  await Promise.all([installFlux(), turnGuardOn()]);
+  await installFlux();
   await peers.apply(flux.object(`${a.namespace}/planned`));
   expect(await helmAs('someone', 'install', 'planned', CHART)).toContain('[ReleaseOwned]');
   expect(await a.read(CONFIG_MAPS, 'planned')).toBeUndefined();
@@ -132,7 +106,6 @@ test('it refuses an install too, except from the users that the policy lists, an
 });
 
 test('it fails open', async () => {
-  await turnGuardOn();
   await expect(a.helm('upgrade', db, CHART)).rejects.toThrow('[ReleaseOwned]');
   await lab.cluster.processes.stop('webhook-0');
   expect(await a.helm('upgrade', db, CHART)).toContain('deployed');

@@ -1,3 +1,4 @@
+import { HANDS_FREE } from '../lab/lab.ts';
 import type { TestLab, TestLabOptions } from '../lab/test-lab.ts';
 import { adoption } from './adoption.suite.ts';
 import { confinement } from './confinement.suite.ts';
@@ -12,7 +13,7 @@ import { waiting } from './waiting.suite.ts';
 
 /** Everything that must hold with both major versions of Helm. */
 export function releaseSuites(useLab: (options: TestLabOptions) => TestLab): void {
-  const lab = useLab({ policy: { ...CONTENTS_POLICY, maxAttempts: 2, cleanupDeadline: '6s' } });
+  const lab = useLab({ policy: { ...CONTENTS_POLICY, ...HANDS_FREE, maxAttempts: 2, cleanupDeadline: '6s' } });
   for (const suite of [lifecycle, confinement, targets, contents, recovery, adoption, ownObjects]) suite(lab);
   for (const suite of [waiting, realCharts, dayTwo]) suite(lab, 'helm');
 }

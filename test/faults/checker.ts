@@ -6,6 +6,7 @@ export interface Violation {
     | 'foreign-change'
     | 'two-actors'
     | 'lost-unasked'
+    | 'false-refusal'
     | 'slow-take-over'
     | 'leak'
     | 'false-ready'

@@ -12,6 +12,7 @@ import { FAULTS, type Fault, type Scene } from './faults.ts';
 import { FOREIGN_KINDS, ForeignActor } from './foreign-actor.ts';
 import { BY_HAND, type Change, HISTORY_FLAGS, History, NAMESPACES } from './history.ts';
 import { leaks, type Usage, UsageLog } from './leaks.ts';
+import { misjudged, People } from './people.ts';
 import type { Outcome, Player, Stage } from './stage.ts';
 import { beginStories } from './stories.ts';
 import { twoActors, WRITERS_AUDIT_RULES } from './two-actors.ts';
@@ -75,7 +76,9 @@ export async function faultRun(plan: Plan): Promise<Report> {
     if (plan.broken) lab.product.options.program = brokenProgram(lab.cluster.directory, plan.broken);
     await lab.product.install();
     await new Governing(lab).install(...FOREIGN_KINDS);
-    await lab.applyPolicy({ kinds: FOREIGN_KINDS.map(({ type }) => ({ type, mode: 'Enforce' })) });
+    // The hold on releases made by hand fails open, so the run must show that the owner mark protects them without it.
+    const kinds = FOREIGN_KINDS.map(({ type }) => ({ type, mode: 'Enforce' }));
+    await lab.applyPolicy({ kinds, unownedReleases: { hold: false } });
     await lab.product.start();
     return await play(plan, { lab, history, dice: new Dice(plan.seed), takeOvers: [] });
   } finally {
@@ -97,6 +100,7 @@ async function play(plan: Plan, scene: Scene): Promise<Report> {
   const byHand = ['install', HAND_INSTALLED, `${lab.charts.url}/hello-1.0.0.tgz`, `--set=greeting=${BY_HAND}`];
   await Promise.all(tenants.map((tenant) => tenant.helm(...byHand)));
   const tellers = await beginStories(lab, stage);
+  const people = await People.arrive(lab, stage);
   const setUp = (await history.caughtUp()).length;
   const actors = tenants.flatMap((tenant) => OBJECT_NAMES.map((name) => new Actor(tenant, name, stage)));
   const foreign = tenants.flatMap((tenant) => FOREIGN_KINDS.map((kind) => new ForeignActor(tenant, kind, stage)));
@@ -113,7 +117,13 @@ async function play(plan: Plan, scene: Scene): Promise<Report> {
     ];
     return plan.stopAt!.every((rule) => found.some((it) => it.rule === rule));
   };
-  await playRounds(plan, scene, report, [...actors, ...foreign, ...tellers], () => Boolean(plan.stopAt) && caught());
+  await playRounds(
+    plan,
+    scene,
+    report,
+    [...actors, ...foreign, ...tellers, ...people],
+    () => Boolean(plan.stopAt) && caught(),
+  );
 
   const eventually = async (check: () => Promise<Violation[]>): Promise<void> => {
     const deadline = performance.now() + plan.patienceMs;
@@ -128,7 +138,8 @@ async function play(plan: Plan, scene: Scene): Promise<Report> {
   // A broken variant may never let a namespace go, and `leftovers` then tells of its claims.
   const tornDown = tellers.map(({ tenant }) => tenant.tearDown().catch(() => undefined));
   await Promise.all([...actors, ...foreign].map((actor) => actor.delete()));
-  await Promise.all(tornDown);
+  await Promise.all([...tornDown, ...people.map((it) => it.leave())]);
+  report.violations.push(...people.flatMap(({ lost }) => lost), ...misjudged(lab.auditRecords()));
   if (!plan.realTime) await lapseAll(lab.cluster);
   await eventually(async () => leftovers(await history.caughtUp()));
   report.violations.unshift(...safetyViolations(await history.caughtUp(), setUp));

@@ -2,7 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import { KubeError } from '../../src/kube/errors.ts';
 import type { History } from './history.ts';
 
-export type Outcome = 'accepted' | 'name refused' | 'protected' | 'conflict' | 'fault';
+export type Outcome = 'accepted' | 'name refused' | 'protected' | 'guarded' | 'conflict' | 'fault';
 
 /** Someone who keeps writing while the faults happen. */
 export interface Player {

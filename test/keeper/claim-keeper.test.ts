@@ -79,13 +79,17 @@ async function keeperIn({ objects = [], unseen = [], claim, marked = '', term }:
 
 test.each<[string, Scene, Claim | undefined]>([
   ['an object with no claim gets one', { objects: ['a'] }, heldBy('a')],
-  ['of two, the older gets it', { objects: ['z', 'a'] }, heldBy('z', { rivals: 1 })],
+  ['of two, the older gets it', { objects: ['z', 'a'] }, heldBy('z', { rivals: 1, rival: id('a') })],
   [
     "the release's marked owner comes before the older",
     { objects: ['a', 'b'], marked: 'b' },
-    heldBy('b', { rivals: 1 }),
+    heldBy('b', { rivals: 1, rival: id('a') }),
   ],
-  ['a holder keeps it against an older one', { objects: ['a', 'b'], claim: heldBy('b') }, heldBy('b', { rivals: 1 })],
+  [
+    'a holder keeps it against an older one',
+    { objects: ['a', 'b'], claim: heldBy('b') },
+    heldBy('b', { rivals: 1, rival: id('a') }),
+  ],
   ['rivals that have gone are not counted', { objects: ['a'], claim: heldBy('a', { rivals: 2 }) }, heldBy('a')],
   ['a reservation ends when its object arrives', { objects: ['a'], claim: reservedFor('a') }, heldBy('a')],
   ['a claim whose holder is gone is deleted', { claim: heldBy('gone') }, undefined],

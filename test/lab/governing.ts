@@ -86,14 +86,14 @@ export class Governing {
     await this.status('InForce', states);
   }
 
-  /** Those that decide. The one that only records deletes is left out. */
+  /** Those that claim names. The guards, which have paths of their own, are left out. */
   async webhooks(): Promise<any[]> {
     const configuration = await this.#lab.cluster.admin.get<any>(
       VALIDATING_WEBHOOKS,
       { name: 'helm-tenancy-governed' },
       soon(),
     );
-    return (configuration.webhooks ?? []).filter(({ name }: any) => !name.startsWith('deletions.'));
+    return (configuration.webhooks ?? []).filter(({ clientConfig }: any) => clientConfig.service.path === '/validate');
   }
 }
 

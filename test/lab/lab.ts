@@ -12,10 +12,13 @@ export function loopbackPolicy(defaultRepository: string) {
   return { repositories: { default: defaultRepository, allowedAddresses: ['127.0.0.1'] } };
 }
 
+/** For tests of what the reconciler does by itself, as it must whenever these two guards have failed open. */
+export const HANDS_FREE = { helmCliGuard: { enabled: false }, unownedReleases: { hold: false } };
+
 /** Brings up, or repairs, a cluster with the product and the sample charts. */
 export async function labUp(
   directory: string,
-  { tiller, ...options }: ProductOptions & { tiller?: TillerOptions },
+  { tiller, policy = true, ...options }: ProductOptions & { tiller?: TillerOptions; policy?: boolean },
 ): Promise<{ cluster: Cluster; charts: string }> {
   const cluster = new Cluster(directory);
   const port = await cluster.port('charts');
@@ -26,13 +29,12 @@ export async function labUp(
 
   const product = new Product(cluster, tiller ? await withTiller(cluster, options) : options);
   await product.install();
-  if (tiller) await product.grantOptionalRoles();
   if (tiller) await startTiller(cluster, tiller);
   // Once only, so that a second call keeps the user's edits.
-  await cluster.remembered('policy-applied', () =>
-    cluster.kubectl(['apply', '--filename=-'], policyObject(loopbackPolicy(charts))),
-  );
+  const apply = () => cluster.kubectl(['apply', '--filename=-'], policyObject(loopbackPolicy(charts)));
+  if (policy) await cluster.remembered('policy-applied', apply);
   await product.start();
+  await product.guarding();
   await cluster.processes.ready('charts', async () => (await fetch(`${charts}/index.yaml`)).ok);
   return { cluster, charts };
 }

@@ -7,7 +7,7 @@ import { HELM, PROGRAM, ROOT } from './tools.ts';
 import { until } from './wait.ts';
 
 export interface ProductOptions {
-  /** The manifests to install, as YAML. Default: manifests/default and manifests/optional. */
+  /** The manifests to install, as YAML. Default: manifests/default. */
   manifests?: string;
   /** Of the webhook. */
   replicas?: number;
@@ -59,16 +59,10 @@ export class Product {
       const manifests =
         this.options.manifests ?? (await cluster.kubectl(['kustomize', join(ROOT, 'manifests/default')]));
       await cluster.kubectl(['apply', '--filename=-'], manifests);
-      if (this.options.manifests === undefined) await this.grantOptionalRoles();
       await cluster.kubectl(['wait', '--for=condition=Established', 'crd', '--all']);
       return manifests;
     });
     await cluster.editRoleCovers(HELM_RELEASES.plural);
-  }
-
-  /** So that a TenancyPolicy alone turns a guard on. */
-  async grantOptionalRoles(): Promise<void> {
-    await this.#cluster.kubectl(['apply', `--kustomize=${join(ROOT, 'manifests/optional')}`]);
   }
 
   /** Starts whatever is not running, and resolves once a new name is admitted. */
@@ -134,6 +128,14 @@ export class Product {
     await until('admission', async () =>
       (await Promise.all([...this.webhooks, ...this.webhooks].map(probe))).every(({ spec }) => spec.releaseName),
     );
+  }
+
+  /** Resolves once the reconciler has registered the guards, and the API server sends Helm's records to them. */
+  async guarding(): Promise<void> {
+    const labels = { owner: 'helm', name: 'lab-probe', status: 'pending-install' };
+    const probe = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'lab-probe', labels } };
+    const create = ['create', '--dry-run=server', '--filename=-'];
+    await until('the guards', async () => (await this.#cluster.tryKubectl(create, probe)).stderr.includes('malformed'));
   }
 
   /** The sum of a metric's series in one process. */

@@ -25,6 +25,7 @@ test.each([
 ])('a manifest with %s', (_, manifest, objects) => {
   expect(readListing(encode({ manifest }))).toEqual({
     release: { name: 'web', namespace: 'shop' },
+    chart: { name: '', version: '' },
     objects,
     hooks: [],
     unread: 0,

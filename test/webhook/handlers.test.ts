@@ -37,7 +37,7 @@ const OWNER = release('a/owner', 'held');
 /** The namespaces a and b, and in a the HelmRelease `owner`, which holds the name `held`. */
 function clusterOf({ policy = {}, firstSync = 'Governed', rightsIn = [] }: Scene): MemoryApi {
   const api = new MemoryApi();
-  for (const name of ['a', 'b']) api.put(NAMESPACES, { metadata: { name, labels: { team: name } } });
+  for (const name of ['a', 'b']) api.put(NAMESPACES, { metadata: { name, labels: { team: name, company: 'one' } } });
   api.put(TENANCY_POLICIES, { metadata: { name: 'default', uid: 'policy', generation: 1 }, spec: policy });
   const kinds = compilePolicy(policy).kinds.map((kind) => ({ id: kind.id, type: typeOf(kind), state: firstSync }));
   api.put(CONFIG_MAPS, {
@@ -71,7 +71,7 @@ async function review(phase: Phase, scene: Scene) {
   const body = reviewOf(scene.object, scene.oldObject);
   const parsed = parseReview({ ...body, request: { ...body.request, ...scene.request } });
   const records: object[] = [];
-  const { response }: any = await admit({ handlers, log, audit: (it) => records.push(it) }, phase, parsed, 50);
+  const { response }: any = await admit({ handlers, log, audit: (it) => records.push(it) }, { phase }, parsed, 50);
   expect(records).toMatchObject([{ phase, reason: response.auditAnnotations.reason }]);
 
   api.comeBack();
@@ -124,6 +124,7 @@ describe('validate', () => {
   const rival = release('b/x', 'held');
   const targeting = (target: string) => release('b/x', 'db', { targetNamespaces: [target] });
   const from = (repoUrl: string) => release('b/x', 'db', { repoUrl });
+  const byNamespace = { kinds: [{ type: ours.type, clusterWideNames: false }] };
   const listed = { repositories: { allowed: ['https://example.com'] } };
   const unlisted = from(' https://example.org');
   const elsewhere = flux.object('b/x', { releaseName: 'db', targetNamespace: 'a' });
@@ -139,6 +140,7 @@ describe('validate', () => {
     ['one with a permitted target', { object: targeting('a'), rightsIn: ['a'] }, ['*/db', 'b/db']],
     ['one from an allowed repository', { object: from('https://example.com/a'), policy: listed }, ['*/db', 'b/db']],
     ['one from the default repository', { object: from(''), policy: listed }, ['*/db', 'b/db']],
+    ['one whose name is held elsewhere, with names by namespace', { object: rival, policy: byNamespace }, ['b/held']],
     ['a dry run', { object: free, request: { dryRun: true } }, []],
     ['a Flux object whose name is held only elsewhere', { object: flux.object('b/held') }, ['b/held']],
     ['one with a permitted target namespace', { object: elsewhere, rightsIn: ['a'] }, ['a/db', 'b/db']],
@@ -150,6 +152,11 @@ describe('validate', () => {
   test.each<[string, string, Scene]>([
     ['a held name', '403 NameHeld', { object: rival }],
     ['a held name on a dry run', '403 NameHeld', { object: rival, request: { dryRun: true } }],
+    [
+      'the same namespace, with names by namespace',
+      '403 NameHeld',
+      { object: release('a/x', 'held'), policy: byNamespace },
+    ],
     ['a name that another kind holds', '403 NameHeld', { object: flux.object('a/held') }],
     ['a name that Helm would refuse', '403 NameInvalid', { object: release('b/x', 'No_Good') }],
     ['the same under Audit', '403 NameInvalid', { object: release('b/x', 'No_Good'), policy: { mode: 'Audit' } }],
@@ -179,6 +186,17 @@ describe('validate', () => {
     expect(await review('validate', scene)).toMatchObject({ answer, reserved: [] });
   });
 
+  // The order of a request's keys is that of their hashes.
+  test.each(['c', 'd', 'e', 'f', 'g', 'h'])(
+    'a create in %s that is refused over its cluster-wide name holds nothing',
+    async (namespace) => {
+      expect(await review('validate', { object: release(`${namespace}/x`, 'held') })).toMatchObject({
+        answer: '403 NameHeld',
+        reserved: [],
+      });
+    },
+  );
+
   const auditing = (team: string) => ({ namespaceModes: [{ selector: { matchLabels: { team } }, mode: 'Audit' }] });
 
   test.each([
@@ -193,34 +211,13 @@ describe('validate', () => {
   });
 
   test.each([
-    [true, 'HelmRelease a/owner'],
-    [false, 'an object outside this namespace'],
-  ])('with revealHolders %s, the holder is %s', async (revealHolders, holder) => {
-    const { response } = await review('validate', { object: rival, policy: { revealHolders } });
+    [{}, 'HelmRelease a/owner'],
+    [{ revealHolders: false }, 'an object outside this namespace'],
+    [{ revealHolders: false, tenantLabel: 'company' }, 'HelmRelease a/owner'],
+    [{ revealHolders: false, tenantLabel: 'team' }, 'an object outside this namespace'],
+    [{ revealHolders: false, tenantLabel: 'on-neither' }, 'an object outside this namespace'],
+  ])('under %j, the holder is %s', async (policy, holder) => {
+    const { response } = await review('validate', { object: rival, policy });
     expect(response.status.message).toContain(`"held" (from spec.releaseName) is held by ${holder}.`);
-  });
-});
-
-describe('the helm CLI guard', () => {
-  const record = (namespace: string, username: string, guard = {}): Scene => ({
-    object: { apiVersion: 'v1', metadata: { namespace, name: 'record', labels: { owner: 'helm', name: 'held' } } },
-    request: { kind: { group: '', version: 'v1', kind: 'Secret' }, userInfo: { username } },
-    policy: { helmCliGuard: { enabled: true, ...guard } },
-  });
-
-  test.each<[string, string, Scene]>([
-    ['of an owned release', '403 ReleaseOwned', record('a', 'someone')],
-    ['under Warn', 'allowed ReleaseOwned', record('a', 'someone', { mode: 'Warn' })],
-    ['with the guard off', 'allowed NotGoverned', record('a', 'someone', { enabled: false })],
-    [
-      "from the owner's deployer",
-      'allowed WriterAllowed',
-      record('a', 'system:serviceaccount:a:helm-tenancy-deployer'),
-    ],
-    ['from a listed user', 'allowed WriterAllowed', record('a', 'on-call-1', { allowedUsers: ['on-call-*'] })],
-    ['of that name in another namespace', 'allowed NoOwner', record('b', 'someone')],
-    ['with the API server down', 'allowed Fault', { ...record('a', 'someone'), apiServer: 'down' }],
-  ])('a record %s gets %s', async (_, answer, scene) => {
-    expect((await review('validate', scene)).answer).toBe(answer);
   });
 });

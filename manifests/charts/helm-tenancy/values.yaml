@@ -48,11 +48,6 @@ reconciler:
     requests: { cpu: 100m, memory: 384Mi }
     limits: { memory: 2Gi }
 
-# Read rights for the TenancyPolicy's settings of the same names. The second covers every Secret: see docs/objects.md.
-optionalRoles:
-  objectGuard: false
-  unownedReleases: false
-
 certificates:
   # self, cert-manager, or secret for your own in the Secret helm-tenancy-serving.
   source: self

@@ -13,7 +13,8 @@ import {
   LOCAL_CLUSTER,
   sameKey,
 } from '../../naming/key.ts';
-import { type Assessment, assess, type NamespaceLookup } from '../../policy/assess.ts';
+import { type Assessment, assess } from '../../policy/assess.ts';
+import type { NamespaceLookup } from '../../policy/modes.ts';
 import { describeRelease } from '../../policy/name-rules.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { clusterFrom } from '../build/context.ts';

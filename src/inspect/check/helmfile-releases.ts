@@ -6,7 +6,7 @@ import { listAt } from '../../naming/field-values.ts';
 import { type GovernedKind, sameType } from '../../naming/governed-kind.ts';
 import { parseHolder } from '../../naming/holder.ts';
 import { keyId, LOCAL_CLUSTER } from '../../naming/key.ts';
-import type { NamespaceLookup } from '../../policy/assess.ts';
+import type { NamespaceLookup } from '../../policy/modes.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { HelmfileRelease } from '../build/helmfile/release.ts';
 import type { Finding } from '../report.ts';

@@ -8,9 +8,9 @@ import type { Labels } from '../../policy/modes.ts';
 import { compilePolicy, type Policy } from '../../policy/policy.ts';
 import { findingsOf, type Subject, selectorSkips, subjectsOf } from '../check/findings.ts';
 import type { Problem, Report } from '../report.ts';
+import { guardFindings } from './guarded.ts';
 import { policyInForce } from './policy-in-force.ts';
-import { sharedObjects } from './shared-objects.ts';
-import { STORES, type Store, StoredReleases } from './unowned.ts';
+import { ownersAmong, STORES, type Store, StoredReleases } from './unowned.ts';
 
 export interface Scan {
   kube: KubeClient;
@@ -78,12 +78,13 @@ export async function scan({ kube, signal, progress, policy: given }: Scan): Pro
       );
     }
   }
-  const shared = await sharedObjects(releases.ofHelm, { kube, signal, progress });
-  const unowned = ownersKnown ? releases.unowned(subjects) : [];
+  const ownerOf = ownersAmong(subjects);
+  const guarded = await guardFindings(releases.ofHelm, { kube, policy, signal, progress, ownerOf });
+  const unowned = ownersKnown ? releases.unowned(ownerOf, policy) : [];
   return {
     objects: subjects.length,
-    findings: [...findingsOf(subjects, { stored: true }), ...shared.findings, ...unowned],
+    findings: [...findingsOf(subjects, { stored: true }), ...guarded.findings, ...unowned],
     problems,
-    skipped: [...(stored?.skipped ?? []), ...selectorSkips(subjects), ...shared.skipped],
+    skipped: [...(stored?.skipped ?? []), ...selectorSkips(subjects), ...guarded.skipped],
   };
 }

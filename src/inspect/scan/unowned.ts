@@ -1,6 +1,9 @@
+import { ADOPT_ANNOTATION } from '../../api/helm-release.ts';
 import type { ObjectMeta, Resource } from '../../api/object.ts';
+import { isOurKind } from '../../naming/governed-kind.ts';
 import { LOCAL_CLUSTER } from '../../naming/key.ts';
 import { quote } from '../../naming/quote.ts';
+import type { Policy } from '../../policy/policy.ts';
 import type { Subject } from '../check/findings.ts';
 import type { Finding } from '../report.ts';
 
@@ -45,22 +48,35 @@ export class StoredReleases {
     return [...this.#latest.values()].filter(({ store, removed }) => store === 'Helm' && !removed);
   }
 
-  unowned(subjects: Subject[]): Finding[] {
-    const owned = new Set<string>();
-    for (const { cluster, name, storage, target, clusterWide } of subjects.flatMap(({ releases }) => releases)) {
-      if (cluster !== LOCAL_CLUSTER) continue;
-      if (storage !== undefined) owned.add(`Helm/${storage}/${name}`);
-      // Our own kind, whose engine may be either, and helm-operator under Tiller.
-      else if (clusterWide) owned.add(`Helm/${target}/${name}`).add(`Tiller/${name}`);
-    }
-    return [...this.#latest]
-      .filter(([id, { store, name, removed }]) => !removed && !owned.has(store === 'Helm' ? id : `Tiller/${name}`))
-      .map(([, { store, namespace, name }]) => ({
-        reason: 'Unowned',
-        level: 'note',
-        releaseName: name,
-        namespace,
-        message: `no object owns the ${store} release ${quote(name)}, whose records are in ${namespace}.`,
-      }));
+  unowned(ownerOf: (release: LatestRecord) => Subject | undefined, policy: Policy): Finding[] {
+    const namesakes = Map.groupBy(this.ofHelm, ({ name }) => name);
+    const clusterWide = policy.kinds.some((kind) => isOurKind(kind) && kind.clusterWideNames !== false);
+    const unowned = [...this.#latest.values()].filter((release) => !release.removed && !ownerOf(release));
+    return unowned.map(({ store, namespace, name }) => {
+      const held = store === 'Helm' && policy.guards.unowned;
+      const twice = store === 'Helm' && clusterWide && (namesakes.get(name)?.length ?? 0) > 1;
+      const message =
+        `no object owns the ${store} release ${quote(name)}, whose records are in ${namespace}.` +
+        (held ? ` An object that names it is refused, unless it has the annotation ${ADOPT_ANNOTATION}.` : '') +
+        (twice
+          ? ' Another namespace has one of this name, so to adopt both, set clusterWideNames: false for our kind.'
+          : '');
+      return { reason: 'Unowned', level: 'note', releaseName: name, namespace, message };
+    });
   }
+}
+
+/** Gives the oldest of these objects that names a stored release. */
+export function ownersAmong(subjects: Subject[]): (release: LatestRecord) => Subject | undefined {
+  const owners = new Map<string, Subject>();
+  for (const subject of subjects.toReversed()) {
+    for (const { cluster, name, storage, target, tiller } of subject.releases) {
+      if (cluster !== LOCAL_CLUSTER) continue;
+      if (storage !== undefined) owners.set(`Helm/${storage}/${name}`, subject);
+      // Our own kind, whose engine may be either, and helm-operator under Tiller.
+      else if (tiller || isOurKind(subject.kind))
+        owners.set(`Helm/${target}/${name}`, subject).set(`Tiller/${name}`, subject);
+    }
+  }
+  return ({ store, namespace, name }) => owners.get(store === 'Helm' ? `Helm/${namespace}/${name}` : `Tiller/${name}`);
 }

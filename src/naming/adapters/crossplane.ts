@@ -42,6 +42,8 @@ function crossplane(group: string, clusterOf: (config: string, object: KubeObjec
       return !may(object, 'Delete') || textAt(object, 'spec', 'deletionPolicy') === 'Orphan';
     },
     writers: () => [serviceAccountUser('crossplane-system', '*provider-helm*')],
+    suspendPatch: { metadata: { annotations: { 'crossplane.io/paused': 'true' } } },
+    keepPatch: { spec: { managementPolicies: ['Observe', 'Create', 'Update', 'LateInitialize'] } },
     wording: {
       nameField: NAME_FIELD,
       onRename: `Crossplane ${LEAVES_OLD_RELEASE}`,

@@ -23,6 +23,9 @@ const FLEET = {
   group: 'fleet.cattle.io',
   keepsRelease: ({ spec }) => valueAt(spec, 'keepResources') === true,
   writers: () => [serviceAccountUser('cattle-fleet*-system', 'fleet-agent')],
+  suspendPatch: { spec: { paused: true } },
+  keepPatch: { spec: { keepResources: true } },
+  reinstalls: { inputs: [] },
   wording: {
     nameField: 'spec.helm.releaseName',
     onRename: 'Fleet will uninstall the old release and install the new one',

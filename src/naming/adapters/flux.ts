@@ -2,6 +2,7 @@ import type { KubeObject } from '../../api/object.ts';
 import { type Adapter, nameAt, objectNameDefault, serviceAccountUser, specFields } from '../adapter.ts';
 import { digest } from '../digest.ts';
 import { textAt, valueAt } from '../field-values.ts';
+import { holderId } from '../holder.ts';
 import { LOCAL_CLUSTER } from '../key.ts';
 import { MAX_RELEASE_NAME, type ReleaseName } from '../release-name.ts';
 
@@ -35,6 +36,18 @@ export const FLUX: Adapter = {
     const controller = serviceAccountUser('flux-system', 'helm-controller');
     return impersonated === undefined ? [controller] : [controller, serviceAccountUser(namespace, impersonated)];
   },
+  knownBy: 'labels',
+  suspendPatch: { spec: { suspend: true } },
+  reinstalls: {
+    inputs: specFields('chart.spec.chart'),
+    chartOf(object) {
+      const chart = valueAt(object, 'spec', 'chart', 'spec');
+      // For these two sources the field is a path, which need not end in the chart's name.
+      const isPath = ['GitRepository', 'Bucket'].includes(textAt(chart, 'sourceRef', 'kind') ?? '');
+      return isPath ? undefined : textAt(chart, 'chart')?.split('/').at(-1);
+    },
+    changesChartInPlace: ({ spec }) => textAt(spec, 'upgrade', 'chartNameChangeStrategy') === 'InPlaceUpdate',
+  },
   wording: {
     nameField: 'spec.releaseName',
     storageField: 'spec.storageNamespace',
@@ -42,6 +55,12 @@ export const FLUX: Adapter = {
     toKeep: 'set spec.suspend: true',
   },
 };
+
+/** The HelmRelease that Flux rendered an object with these labels for, under whichever account, as a holder's id. */
+export function fluxOwnerIn(labels: unknown): string | undefined {
+  const [namespace, name] = ['namespace', 'name'].map((label) => textAt(labels, `${FLUX.group}/${label}`));
+  return namespace && name && holderId(FLUX, { namespace, name }).slice(0, 400);
+}
 
 /** Unlike our own shortening, Flux trims nothing at the cut. */
 function shortened<T extends ReleaseName>(release: T): T {

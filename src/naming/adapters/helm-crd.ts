@@ -17,6 +17,8 @@ export const HELM_CRD: Adapter = {
   inputs: specFields('releaseName'),
   keepsRelease: ({ spec }) => valueAt(spec, 'suspend') === true || valueAt(spec, 'deletionPolicy') === 'Orphan',
   writers: ({ metadata }) => [deployerUser(metadata.namespace ?? '')],
+  knownBy: 'account',
+  suspendPatch: { spec: { suspend: true } },
   wording: {
     nameField: 'spec.releaseName',
     onRename: 'helm-tenancy refuses it',

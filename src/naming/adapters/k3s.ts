@@ -26,6 +26,8 @@ export const K3S: Adapter = {
   finalizer: 'wrangler.cattle.io/on-helm-chart-remove',
   keepsRelease: isIgnored,
   writers: ({ metadata: { namespace = '', name } }) => [serviceAccountUser(namespace, `helm-${name}`)],
+  knownBy: 'account',
+  suspendPatch: { metadata: { annotations: { [UNMANAGED_ANNOTATION]: 'true' } } },
   wording: {
     nameField: 'metadata.name',
     onRename: `k3s ${LEAVES_OLD_RELEASE}`,

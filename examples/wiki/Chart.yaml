@@ -1,0 +1,3 @@
+apiVersion: v2
+name: wiki
+version: 1.0.0

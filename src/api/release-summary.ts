@@ -1,0 +1,67 @@
+import { z } from 'zod';
+import type { KubeObject, Resource } from './object.ts';
+
+/** Each is named after its release, and lives in the release's namespace, so that it goes with that namespace. */
+export const RELEASE_SUMMARIES: Resource = {
+  group: 'helm-tenancy.dev',
+  version: 'v1alpha1',
+  kind: 'ReleaseSummary',
+  plural: 'releasesummaries',
+  namespaced: true,
+};
+
+/** As a label on a new revision, or an annotation, it names the chart that may take the place of a release's own. */
+export const REPLACE_CHART = 'helm-tenancy.dev/replace-chart';
+
+const time = z.string().meta({ format: 'date-time' });
+const marks = z.record(z.string(), z.string());
+
+const listedObject = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  namespace: z.string().optional(),
+  name: z.string(),
+  marks: marks.optional().describe('Its keep, allow-delete and hand-over annotations in the manifest.'),
+  replicas: z.int().optional().describe('Of a StatefulSet whose manifest sets them.'),
+  created: z.boolean().optional().describe('No deployed revision has listed it, and it did not exist before.'),
+});
+
+const revision = z.object({
+  number: z.int(),
+  chart: z.string(),
+  objects: z.array(listedObject),
+  partial: z.boolean().optional().describe('It has more objects than are listed here.'),
+});
+
+const refusedUninstall = z.object({
+  user: z.string(),
+  until: time,
+  reason: z.enum(['ReleaseOwned', 'DataAtRisk']),
+  message: z.string(),
+  touches: z
+    .array(z.string())
+    .describe('The hooks and objects that Helm would go on to, as group/kind/namespace/name.'),
+  reachesHistory: z.boolean().describe('Helm has no object to fail at, and would go on to delete every record.'),
+});
+
+export const releaseSummarySpec = z.object({
+  storageNamespace: z.string().describe("The namespace of Helm's records."),
+  deployed: revision.optional().describe('The newest revision that was seen to succeed.'),
+  attempt: revision.optional().describe('A newer revision that is pending or has failed.'),
+  neverDeployed: z.boolean().optional().describe('It was seen from its install on, and no revision has succeeded.'),
+  owner: z.string().optional().describe('The object that last owned it, as group/kind/namespace/name.'),
+  controller: z.string().optional().describe("The user that this owner's controller last wrote as."),
+  restoredAt: time.optional().describe('When its deployed record came back from a backup.'),
+  replaceChart: z.string().optional().describe('The chart that an annotation lets the next upgrade change to.'),
+  liveMarks: z.record(z.string(), marks).optional().describe('The annotations last seen to be written on its objects.'),
+  refusedUninstalls: z.array(refusedUninstall).optional(),
+});
+
+export type ListedObject = z.infer<typeof listedObject>;
+export type RevisionSummary = z.infer<typeof revision>;
+export type RefusedUninstall = z.infer<typeof refusedUninstall>;
+export type Summary = z.infer<typeof releaseSummarySpec>;
+
+export interface ReleaseSummary extends KubeObject {
+  spec: Summary;
+}

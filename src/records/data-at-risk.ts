@@ -1,0 +1,82 @@
+import { STATEFUL_SETS } from '../api/built-in.ts';
+import type { ObjectMeta } from '../api/object.ts';
+import type { ListedObject, Summary } from '../api/release-summary.ts';
+import { listVolumeClaims, type OwnedClaim } from '../kube/volume-claims.ts';
+import { ALLOW_DELETE, consentOn, isStatefulSet, whyHoldsData, whyTypeHoldsData } from '../manifest/data.ts';
+import { describeRef } from '../manifest/refs.ts';
+import { annotateCommand } from '../naming/commands.ts';
+import type { Policy } from '../policy/policy.ts';
+import type { LiveObjects } from './live-objects.ts';
+import { marksOn } from './summary.ts';
+
+/** An object that holds data, which a command of Helm's would delete or shrink. */
+export interface AtRisk {
+  object: ListedObject;
+  /** A clause on why it holds data. */
+  why: string;
+  /** Those of the live object. */
+  annotations: Record<string, string>;
+}
+
+const MOST_NAMED = 3;
+/** Keeps a message within what the API server shows of a warning. The next refusal names the rest. */
+const MOST_IN_COMMAND = 10;
+/** Each costs a list of its claims. */
+const MAX_NAMESPACES = 16;
+
+/** Which of these objects exist and hold data. `summary` stands in for those that we may not read. */
+export async function holdingData(
+  live: LiveObjects,
+  objects: ListedObject[],
+  { policy, summary }: { policy: Policy; summary: Summary | undefined },
+): Promise<AtRisk[]> {
+  const namespaces = [...new Set(objects.flatMap(({ namespace }) => namespace ?? []))].slice(0, MAX_NAMESPACES);
+  const claims = (await Promise.all(namespaces.map((it) => listVolumeClaims(live, it, live.signal)))).flat();
+  const suspects = objects.filter(
+    (it) => whyTypeHoldsData(it, policy) || isStatefulSet(it) || uidAsOwner(it, claims) !== undefined,
+  );
+  const found: AtRisk[] = [];
+  for (const [object, read] of await live.read(suspects)) {
+    if (read === undefined) continue;
+    const metadata: ObjectMeta =
+      read === 'unreadable'
+        ? { name: object.name, uid: uidAsOwner(object, claims), annotations: marksOn(object, summary) }
+        : read;
+    const whole = isStatefulSet(object) ? await live.kube.get(STATEFUL_SETS, object, live.signal) : undefined;
+    const why = whyHoldsData({ ...whole, ...object, metadata }, { claims, isDataType: policy.isDataType });
+    if (why && !metadata.deletionTimestamp) found.push({ object, why, annotations: metadata.annotations ?? {} });
+  }
+  return found;
+}
+
+/** An uninstall goes by the `keep` in the manifest alone. */
+export function deletedByUninstall<T extends ListedObject>(objects: T[]): T[] {
+  return objects.filter(({ marks }) => consentOn({ annotations: marks }) !== 'keep');
+}
+
+export function isMarkedKeep({ annotations }: AtRisk): boolean {
+  return consentOn({ annotations }) === 'keep';
+}
+
+export function mayBeDeleted({ annotations }: AtRisk): boolean {
+  return annotations[ALLOW_DELETE] === 'true';
+}
+
+export function describeAtRisk(found: AtRisk[]): string {
+  const more = found.length > MOST_NAMED ? `, and ${found.length - MOST_NAMED} more` : '';
+  const named = found.slice(0, MOST_NAMED).map(({ object, why }) => `${describeRef(object)} (${why})`);
+  return named.join(', ') + more;
+}
+
+export function annotateAtRisk(found: AtRisk[], ...annotations: string[]): string {
+  const objects = found.slice(0, MOST_IN_COMMAND).map(({ object }) => object);
+  return annotateCommand(objects, ...annotations);
+}
+
+/** A claim's owner references give the uid of an object that we may not read, such as an operator's database. */
+function uidAsOwner({ kind, namespace, name }: ListedObject, claims: OwnedClaim[]): string | undefined {
+  return claims
+    .filter(({ metadata }) => (namespace ?? metadata.namespace) === metadata.namespace)
+    .flatMap(({ owners }) => owners)
+    .find((owner) => owner.kind === kind && owner.name === name)?.uid;
+}

@@ -1,0 +1,136 @@
+import {
+  CONFIG_MAPS,
+  CRDS,
+  CRON_JOBS,
+  DAEMON_SETS,
+  DEPLOYMENTS,
+  NAMESPACES,
+  SECRETS,
+  SERVICES,
+  STATEFUL_SETS,
+  VOLUME_CLAIMS,
+  VOLUMES,
+} from '../api/built-in.ts';
+import type { ObjectRef } from '../api/helm-release.ts';
+import { apiVersionOf, type ObjectMeta, type Resource } from '../api/object.ts';
+import type { ListedObject, RevisionSummary, Summary } from '../api/release-summary.ts';
+import type { KubeClient } from '../kube/client.ts';
+import type { Discovery } from '../kube/discovery.ts';
+import { hasCode, ignoring } from '../kube/errors.ts';
+import { consentOn } from '../manifest/data.ts';
+import { annotatedRelease } from '../manifest/ownership.ts';
+import { distinctRefs, refId } from '../manifest/refs.ts';
+import { sameType } from '../naming/governed-kind.ts';
+import { type StoredRelease, sameRelease } from '../naming/stored-release.ts';
+import { objectsOf } from './summary.ts';
+
+/** An object's metadata, or undefined if it does not exist. */
+export type Live = ObjectMeta | 'unreadable' | undefined;
+
+/** Nearly every release has one of these, so they show a release whose records we have not seen. */
+export const COMMON_KINDS = [DEPLOYMENTS, STATEFUL_SETS, DAEMON_SETS, CRON_JOBS, SERVICES, CONFIG_MAPS, VOLUME_CLAIMS];
+const CLUSTER_DATA_KINDS = [NAMESPACES, VOLUMES, CRDS];
+export const MANAGED_BY_HELM = { 'app.kubernetes.io/managed-by': 'Helm' };
+export const HELM_OBJECTS = { labelSelector: 'app.kubernetes.io/managed-by=Helm', metadataOnly: true };
+
+const AT_ONCE = 16;
+/** From this many objects of one kind in one namespace, a page of a list is cheaper than reading each. */
+const WORTH_A_LIST = 8;
+
+/** The release that an object shows to exist. A kept object outlives its release, and an owned one may be a copy. */
+export function releaseShownBy(metadata: ObjectMeta): StoredRelease | undefined {
+  return consentOn(metadata) === 'keep' || metadata.ownerReferences?.length ? undefined : annotatedRelease(metadata);
+}
+
+/** Reads the metadata of releases' objects for one decision, and each object at most once. */
+export class LiveObjects {
+  readonly kube: KubeClient;
+  readonly discovery: Discovery;
+  readonly signal: AbortSignal;
+  readonly #read = new Map<string, Live>();
+
+  constructor({ kube, discovery }: { kube: KubeClient; discovery: Discovery }, signal: AbortSignal) {
+    this.kube = kube;
+    this.discovery = discovery;
+    this.signal = signal;
+  }
+
+  /** Each object, with what is live under its name. */
+  async read<T extends ObjectRef>(refs: T[]): Promise<[T, Live][]> {
+    const unread = refs.filter((ref) => !this.#read.has(refId(ref)));
+    const groups = Map.groupBy(unread, (ref) => refId({ ...ref, name: '' }));
+    const queue = groups.values();
+    const work = async (): Promise<void> => {
+      for (const group of queue) await this.#readAlike(group);
+    };
+    await Promise.all(Array.from({ length: 4 }, work));
+    return refs.map((ref) => [ref, this.#read.get(refId(ref))]);
+  }
+
+  /** The objects of these kinds that show the release to exist. */
+  async find(release: StoredRelease, kinds = COMMON_KINDS): Promise<(ObjectRef & { live: ObjectMeta })[]> {
+    const found: (ObjectRef & { live: ObjectMeta })[] = [];
+    const search = async (resource: Resource): Promise<void> => {
+      const selection = { ...HELM_OBJECTS, namespace: release.namespace };
+      for await (const { items } of this.kube.pages(resource, selection, this.signal)) {
+        for (const { metadata: live } of items.filter((it) => sameRelease(releaseShownBy(it.metadata), release))) {
+          const ref = {
+            apiVersion: apiVersionOf(resource),
+            kind: resource.kind,
+            namespace: live.namespace,
+            name: live.name,
+          };
+          this.#read.set(refId(ref), live);
+          found.push({ ...ref, live });
+        }
+      }
+    };
+    await Promise.all(kinds.map(search));
+    return found.sort((a, b) => refId(a).localeCompare(refId(b)));
+  }
+
+  /** What a revision lists. If we have not seen it, or not all of it, the live objects that name the release. */
+  async objectsIn(release: StoredRelease, revision: RevisionSummary | undefined): Promise<ListedObject[]> {
+    if (revision !== undefined && !revision.partial) return revision.objects;
+    const found = await this.find(release, [...COMMON_KINDS, ...CLUSTER_DATA_KINDS]);
+    return distinctRefs([...found, ...(revision?.objects ?? [])]);
+  }
+
+  /** Whether a release still has any of its objects. It may have been uninstalled while we were not looking. */
+  async showsRunning(release: StoredRelease, summary: Summary): Promise<boolean> {
+    const listed = objectsOf(summary).filter(({ marks }) => consentOn({ annotations: marks }) !== 'keep');
+    const read = (await this.read(listed.slice(0, 2 * AT_ONCE))).map(([, live]) => live);
+    const readable = read.filter((live) => live !== 'unreadable');
+    return readable.length === 0 || readable.some((live) => live && sameRelease(annotatedRelease(live), release));
+  }
+
+  /** `refs` are of one kind, in one namespace. */
+  async #readAlike(refs: ObjectRef[]): Promise<void> {
+    const resource = refs[0] && (await this.discovery.find(refs[0], this.signal));
+    if (resource === undefined) return;
+    const page = refs.length >= WORTH_A_LIST ? await this.#firstPage(resource, refs[0]?.namespace) : undefined;
+    for (let start = 0; start < refs.length; start += AT_ONCE) {
+      const read = async (ref: ObjectRef) =>
+        this.#read.set(refId(ref), page?.get(ref.name) ?? (await this.#get(resource, ref)));
+      await Promise.all(refs.slice(start, start + AT_ONCE).map(read));
+    }
+  }
+
+  async #firstPage(resource: Resource, namespace: string | undefined): Promise<Map<string, ObjectMeta> | undefined> {
+    if (!COMMON_KINDS.some((kind) => sameType(kind, resource))) return undefined;
+    const pages = this.kube.pages(resource, { namespace, metadataOnly: true, pageSize: 200 }, this.signal);
+    const first = await pages.next().catch(ignoring(400, 403));
+    return first?.done === false
+      ? new Map(first.value.items.map(({ metadata }) => [metadata.name, metadata]))
+      : undefined;
+  }
+
+  async #get(resource: Resource, ref: ObjectRef): Promise<Live> {
+    // The webhook faces the network, so it never has the right to read Secrets.
+    if (sameType(resource, SECRETS)) return 'unreadable';
+    return this.kube.getMetadata(resource, ref, this.signal).catch((error: unknown) => {
+      if (!hasCode(error, 400, 403, 404)) throw error;
+      return error.code === 403 ? 'unreadable' : undefined;
+    });
+  }
+}

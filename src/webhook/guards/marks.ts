@@ -1,0 +1,31 @@
+import type { KubeObject } from '../../api/object.ts';
+import { REPLACE_CHART, type Summary } from '../../api/release-summary.ts';
+import { annotatedRelease } from '../../manifest/ownership.ts';
+import { refId } from '../../manifest/refs.ts';
+import { marksIn } from '../../records/listing.ts';
+import { objectsOf } from '../../records/summary.ts';
+import { allow, type Verdict } from '../verdict.ts';
+import { type GuardReview, refOf } from './review.ts';
+
+/**
+ * Notes the annotations of consent as they are written to a release's object. That is how they come to count on a
+ * Secret or a custom resource, which we may not read.
+ */
+export async function noteMarks({ context, request, signal }: GuardReview, object: KubeObject): Promise<Verdict> {
+  const { metadata } = object;
+  const release = annotatedRelease(metadata);
+  if (!release?.namespace || request.dryRun) return allow('NotGoverned');
+  const id = refId(refOf(request, object));
+  const [chartBefore, chart] = [request.oldObject?.metadata, metadata].map((it) => it?.annotations?.[REPLACE_CHART]);
+  const change = (summary: Summary | undefined): Summary | undefined => {
+    // Anyone can name a release in an annotation, so the release has to list the object too.
+    if (!summary || !objectsOf(summary).some((it) => refId(it) === id)) return summary;
+    return {
+      ...summary,
+      liveMarks: { ...summary.liveMarks, [id]: marksIn(metadata.annotations) ?? {} },
+      replaceChart: (chart ?? chartBefore) === undefined ? summary.replaceChart : chart?.slice(0, 253),
+    };
+  };
+  await context.summaries.update(release, await context.summaries.read(release, signal), change, signal);
+  return allow('Noted');
+}

@@ -1,0 +1,300 @@
+import { describe, expect, test } from 'vitest';
+import { CONFIG_MAPS, SECRETS, VOLUME_CLAIMS } from '../../src/api/built-in.ts';
+import { crossplane, flux, k3s, ours } from '../lab/governed.ts';
+import type { Governing } from '../lab/governing.ts';
+import { soon, type Tenant } from '../lab/tenant.ts';
+import type { TestLab } from '../lab/test-lab.ts';
+import { until } from '../lab/wait.ts';
+import { byFlux, FLUX_ACCOUNT, helmUser, QUIETLY, refused, SETTINGS, summaryOf } from './by-hand.ts';
+import { configMap, deployment, hook, invalidService, job, volumeClaim, widget } from './objects.ts';
+
+export const DATABASES = 'db.example.com';
+const DATA = volumeClaim('data');
+const KEEP = { annotations: { 'helm.sh/resource-policy': 'keep' } };
+const PASSES = { failed: false };
+
+/** The lab has no controller to take the finalizer off a claim, so one that is terminating counts as deleted. */
+async function hasClaim(a: Tenant, name = 'data'): Promise<boolean> {
+  const claim = await a.read(VOLUME_CLAIMS, name);
+  return claim !== undefined && claim.metadata.deletionTimestamp === undefined;
+}
+
+function statefulSet(replicas: number | undefined) {
+  const { metadata, spec } = volumeClaim('data');
+  const persistentVolumeClaimRetentionPolicy = { whenScaled: 'Delete' };
+  const more = {
+    replicas,
+    serviceName: 'db',
+    volumeClaimTemplates: [{ metadata, spec }],
+    persistentVolumeClaimRetentionPolicy,
+  };
+  return { ...deployment('db', 'db:1', more), kind: 'StatefulSet' };
+}
+
+/** What everyone's Helm meets with no TenancyPolicy. */
+export function guardsSuite(lab: TestLab, peers: Governing, major: 3 | 4): void {
+  const someone = () => helmUser(lab, major);
+  const atomic = major === 3 ? '--atomic' : '--rollback-on-failure';
+
+  describe('refused', () => {
+    test("a second pipeline's chart, until it is asked for and the first one's data is dealt with", async () => {
+      const { a, chart, helm, state, paste } = await someone();
+      const ledger = await chart('ledger', DATA, SETTINGS);
+      const wiki = await chart('wiki', SETTINGS, configMap('migrate', hook('pre-upgrade')));
+      const blog = await chart('blog', SETTINGS);
+      expect(await helm(`upgrade --install app ${ledger}`)).toMatchObject(QUIETLY);
+      const before = await state();
+      expect(await helm(`upgrade --install app ${wiki}`)).toMatchObject(refused('ChartChanged'));
+      const asked = `upgrade app ${wiki} --labels helm-tenancy.dev/replace-chart=wiki`;
+      const atRisk = await helm(asked);
+      expect(atRisk).toMatchObject(refused('DataAtRisk'));
+      expect(await state()).toBe(before);
+
+      await paste(atRisk.stderr);
+      expect(await helm(asked)).toMatchObject(QUIETLY);
+      expect(await hasClaim(a)).toBe(true);
+      await paste((await helm(`upgrade app ${blog}`)).stderr);
+      expect(await helm(`upgrade app ${blog}`), 'asked for by an annotation').toMatchObject(QUIETLY);
+      expect(await helm('rollback app 2'), 'a rollback to the other chart').toMatchObject(QUIETLY);
+      expect(await helm('uninstall app')).toMatchObject(QUIETLY);
+
+      const commands = lab.auditRecords().filter(({ user, action }) => user === a.namespace && action);
+      expect(commands.map((it) => `${it.action} ${it.chartName} ${it.verdict}`)).toEqual([
+        'install ledger allowed',
+        'upgrade wiki denied',
+        'upgrade wiki denied',
+        'upgrade wiki allowed',
+        'upgrade blog denied',
+        'upgrade blog allowed',
+        'rollback wiki allowed',
+        'uninstall wiki allowed',
+      ]);
+      expect(commands[0]).toMatchObject({
+        chartVersion: /-([\d.]+)\.tgz/.exec(ledger)![1],
+        callerAddress: '127.0.0.1',
+      });
+      expect(await summaryOf(a, 'app')).toBeUndefined();
+    });
+
+    test('a rollback that drops a claim, even one marked Keep, which Helm would delete', async () => {
+      const { a, chart, helm } = await someone();
+      await helm(`install app ${await chart('app', SETTINGS)}`);
+      await helm(`upgrade app ${await chart('app', SETTINGS, DATA)}`);
+      await a.kubectl(['annotate', 'pvc/data', 'helm.sh/resource-policy=Keep']);
+      expect(await helm('rollback app 1')).toMatchObject(refused('DataAtRisk'));
+      await a.kubectl(['annotate', 'pvc/data', 'helm-tenancy.dev/allow-delete=true']);
+      expect(await helm('rollback app 1')).toMatchObject(QUIETLY);
+      expect(await hasClaim(a)).toBe(false);
+    });
+
+    test("dropping an operator's database, which the webhook may not read, and scaling claims away", async () => {
+      const { a, chart, helmAs, paste } = await someone();
+      const helm = (command: string) => helmAs('someone', command);
+      await helm(`install app ${await chart('app', widget(DATABASES, 'pg'), statefulSet(3))}`);
+      const get = ['get', `widgets.${DATABASES}/pg`, `-n=${a.namespace}`, '-o=jsonpath={.metadata.uid}'];
+      const owner = { apiVersion: `${DATABASES}/v1`, kind: 'Widget', name: 'pg', uid: await lab.cluster.kubectl(get) };
+      await a.kube.create(
+        VOLUME_CLAIMS,
+        volumeClaim('pg-1', { namespace: a.namespace, ownerReferences: [owner] }),
+        soon(),
+      );
+
+      const smaller = await chart('app', statefulSet(undefined));
+      const dropped = await helm(`upgrade app ${smaller}`);
+      expect(dropped.stderr).toMatch(/Widget \S+\/pg \(it owns the volume claim pg-1\).*\[DataAtRisk\]/);
+      await paste(dropped.stderr);
+      const scaled = await helm(`upgrade app ${smaller}`);
+      expect(scaled.stderr).toMatch(/scale down StatefulSet .* from 3 replicas to 1.*\[DataAtRisk\]/);
+      await paste(scaled.stderr);
+      expect(await helm(`upgrade app ${smaller}`)).toMatchObject(PASSES);
+      expect(await lab.cluster.kubectl(get)).toBe(owner.uid);
+    });
+
+    test('an uninstall that would ignore keep, before its hook runs', async () => {
+      const { a, chart, helm, state, paste } = await someone();
+      await helm(`install app ${await chart('app', DATA, SETTINGS, job('wipe', hook('pre-delete')))}`);
+      await a.kubectl(['annotate', 'pvc/data', 'helm.sh/resource-policy=keep']);
+      const before = await state();
+      const refusal = await helm('uninstall app --timeout=5s');
+      expect(refusal).toMatchObject(refused('DataAtRisk'));
+      expect(await helm('uninstall app --no-hooks')).toMatchObject(refused('DataAtRisk'));
+      expect(await state()).toBe(before);
+
+      await lab.cluster.kubectl(['delete', 'configmap/settings', `-n=${a.namespace}`]);
+      await paste(refusal.stderr);
+      expect(await helm('uninstall app --no-hooks')).toMatchObject(QUIETLY);
+      expect([await hasClaim(a), await a.history('app')]).toEqual([false, []]);
+    });
+
+    test("a person's upgrade, rollback and uninstall of a release that an object owns, until it is suspended", async () => {
+      const { a, chart, helm, helmAs, state, paste } = await someone();
+      const web = await chart('web', ...byFlux(a, 'web', SETTINGS));
+      const plain = await chart('web', SETTINGS);
+      await peers.apply(flux.object(`${a.namespace}/web`));
+      for (const verb of ['install', 'upgrade']) await helmAs(FLUX_ACCOUNT, `${verb} web ${web}`);
+      const before = await state();
+      const refusals = [await helm(`upgrade web ${plain}`), await helm('rollback web'), await helm('uninstall web')];
+      for (const command of [`upgrade web ${plain}`, 'uninstall web'])
+        refusals.push(await helmAs(`system:serviceaccount:${a.namespace}:ci`, command));
+      expect(refusals).toMatchObject(Array(5).fill(refused('ReleaseOwned')));
+      expect(await state()).toBe(before);
+
+      await paste(refusals[0]!.stderr);
+      for (const command of ['rollback web', 'uninstall web']) expect(await helm(command)).toMatchObject(QUIETLY);
+    });
+
+    test('the uninstall of a release that has no object to delete, which goes straight for its records', async () => {
+      const { a, chart, helm, helmAs } = await someone();
+      const kept = await chart('web', configMap('settings', KEEP));
+      await peers.apply(k3s.object(`${a.namespace}/web`));
+      for (const verb of ['install', 'upgrade'])
+        await helmAs(`system:serviceaccount:${a.namespace}:helm-web`, `${verb} web ${kept}`);
+      expect(await helm('uninstall web')).toMatchObject(refused('ReleaseOwned'));
+      expect(await a.history('web')).toEqual(['superseded', 'deployed']);
+    });
+
+    test("taking another release's Secret, until it is handed over", async () => {
+      const { a, chart, helm, state, paste } = await someone();
+      const shared = await chart('app', { ...configMap('password'), kind: 'Secret' });
+      await helm(`install owner ${shared}`);
+      const before = await state();
+      const refusal = await helm(`install taker ${shared} --take-ownership`);
+      expect(refusal.stderr).toMatch(/Secret \S+\/password belongs to release "\S+\/owner".*\[ObjectHeld\]/);
+      expect(await state()).toBe(before);
+
+      await paste(refusal.stderr);
+      expect(await helm(`install taker ${shared} --take-ownership`)).toMatchObject(QUIETLY);
+      expect(await helm(`upgrade owner ${shared}`)).toMatchObject(refused('ObjectHeld'));
+      expect(await helm(`upgrade owner ${await chart('app', SETTINGS)}`)).toMatchObject(QUIETLY);
+      expect(await a.read(SECRETS, 'password')).toBeDefined();
+    });
+
+    test("taking another release's object, which it holds only while it lists it", async () => {
+      const { a, chart, helm, paste } = await someone();
+      const shared = await chart('app', SETTINGS, volumeClaim('data', KEEP));
+      await helm(`install old ${shared}`);
+      // Flux takes ownership by default, and remedies a failed install with an uninstall.
+      const refusal = await helm(`install new ${shared} --take-ownership`);
+      expect(refusal).toMatchObject(refused('ObjectHeld'));
+      expect((await helm('uninstall new')).stderr).toContain('not found');
+
+      await a.kubectl(['annotate', 'configmap/settings', 'helm.sh/resource-policy=keep']);
+      await helm(`upgrade old ${await chart('app', volumeClaim('data', KEEP))}`);
+      expect(await helm(`install new ${await chart('app', SETTINGS)} --take-ownership`)).toMatchObject(QUIETLY);
+      const back = await helm('rollback old 1');
+      expect(back).toMatchObject(refused('ObjectHeld'));
+      await paste(back.stderr);
+      await helm('uninstall old');
+      expect(await helm(`upgrade new ${shared} --take-ownership`), 'the claim of an uninstalled release').toMatchObject(
+        QUIETLY,
+      );
+    });
+
+    test('an object of any kind over a release made by hand, until that is adopted or uninstalled', async () => {
+      const { a, chart, helm } = await someone();
+      const name = `${a.namespace}-db`;
+      await helm(`install ${name} ${await chart('db', SETTINGS)}`);
+      const takers = (metadata = {}) =>
+        Promise.all(
+          [
+            flux.object(`${a.namespace}/${name}`, {}, metadata),
+            k3s.object(`${a.namespace}/${name}`, {}, metadata),
+            crossplane.object(name, { forProvider: { namespace: a.namespace } }, metadata),
+            ours.object(`${a.namespace}/db`, {}, metadata),
+          ].map((object) => peers.apply(object, '--dry-run=server')),
+        );
+      for (const refusal of await takers())
+        expect(refusal).toMatch(/a Helm release that no object owns.*adopt.*\[NameHeld\]/);
+      expect(await takers({ annotations: { 'helm-tenancy.dev/adopt': 'true' } })).toEqual(['', '', '', '']);
+      await helm(`uninstall ${name}${major === 3 ? ' --keep-history' : ''}`);
+      expect(await takers()).toEqual(['', '', '', '']);
+    });
+
+    test("an edit that makes Flux uninstall a release with data, and Flux's uninstall while its object stays", async () => {
+      const { a, chart, helmAs, state, paste } = await someone();
+      const web = (spec = {}, name = 'web') =>
+        flux.object(`${a.namespace}/web`, { chart: { spec: { chart: name } }, ...spec });
+      await peers.apply(web());
+      await helmAs(FLUX_ACCOUNT, `install web ${await chart('web', ...byFlux(a, 'web', DATA))}`);
+      const before = await state();
+      expect(await helmAs(FLUX_ACCOUNT, 'uninstall web'), 'as behind a chartRef').toMatchObject(refused('DataAtRisk'));
+      expect(await state()).toBe(before);
+
+      await a.kubectl(['annotate', 'pvc/data', 'helm.sh/resource-policy=keep']);
+      const edits = [web({ releaseName: 'other' }), web({ storageNamespace: 'default' }), web({}, 'wiki')];
+      const asAdmin = async (edit: object) =>
+        (await lab.cluster.tryKubectl(['apply', '--filename=-', '--dry-run=server'], edit)).stderr;
+      const refusals = await Promise.all(edits.map(asAdmin));
+      for (const refusal of refusals) expect(refusal).toMatch(/denied.*would uninstall release "web".*\[DataAtRisk\]/);
+      expect(await asAdmin(web({ upgrade: { chartNameChangeStrategy: 'InPlaceUpdate' } }, 'wiki'))).toBe('');
+
+      await paste(refusals[0]!);
+      expect(await peers.apply(edits[0]!)).not.toContain('denied');
+      expect(await helmAs(FLUX_ACCOUNT, 'uninstall web')).toMatchObject(QUIETLY);
+    });
+  });
+
+  describe('passes untouched', () => {
+    test(`${atomic}, which drops the claim that the failed revision made, but not one that it found`, async () => {
+      const { a, chart, helm } = await someone();
+      const broken = (...more: object[]) => chart('app', SETTINGS, ...more, invalidService('broken'));
+      expect(
+        (await helm(`install app ${await broken(volumeClaim('first'))} ${atomic} --no-hooks --timeout=2s`)).stderr,
+      ).not.toContain('helm-tenancy');
+      expect(await hasClaim(a, 'first')).toBe(false);
+      await helm('uninstall app');
+
+      await helm(`install app ${await chart('app', SETTINGS)}`);
+      expect((await helm(`upgrade app ${await broken(DATA)} ${atomic} --timeout=5s`)).stderr).toContain(
+        'has been rolled back',
+      );
+      expect(await hasClaim(a)).toBe(false);
+
+      await a.kube.create(VOLUME_CLAIMS, volumeClaim('found', { namespace: a.namespace }), soon());
+      const taking = `upgrade app ${await broken(volumeClaim('found'))} ${atomic} --take-ownership --timeout=5s`;
+      expect(await helm(taking)).toMatchObject(refused('DataAtRisk'));
+      expect(await hasClaim(a, 'found')).toBe(true);
+    });
+
+    test("Flux's writes under an account that nobody listed, with its remedies and its own uninstall", async () => {
+      const { a, chart, helmAs } = await someone();
+      const asFlux = (command: string) => helmAs(`system:serviceaccount:${a.namespace}:default`, command);
+      const rendered = (name: string, ...objects: { metadata: object }[]) =>
+        chart(name, ...byFlux(a, 'web', ...objects));
+      const upgrade = { chartNameChangeStrategy: 'InPlaceUpdate' };
+      await peers.apply(flux.object(`${a.namespace}/web`, { upgrade }, { finalizers: ['example.com/flux'] }));
+
+      await asFlux(`install web ${await rendered('web', volumeClaim('first'), invalidService('broken'))}`);
+      expect(await asFlux('uninstall web'), 'the remedy of a first install').toMatchObject(QUIETLY);
+      expect(await asFlux(`install web ${await rendered('web', DATA)}`)).toMatchObject(QUIETLY);
+      await asFlux(`upgrade web ${await rendered('web', DATA, volumeClaim('more'), invalidService('broken'))}`);
+      expect(await asFlux('rollback web 1')).toMatchObject(QUIETLY);
+      expect(await asFlux(`upgrade web ${await rendered('renamed', DATA)}`)).toMatchObject(QUIETLY);
+      await peers.delete(flux, `${a.namespace}/web`);
+      expect(await asFlux('uninstall web')).toMatchObject(QUIETLY);
+      expect(await hasClaim(a)).toBe(false);
+    });
+
+    test('kubectl delete of one object, a restore, and the deletion of a namespace', async () => {
+      const { a, chart, helm, helmAs } = await someone();
+      await peers.apply(flux.object(`${a.namespace}/web`));
+      await helmAs(FLUX_ACCOUNT, `install web ${await chart('web', SETTINGS, configMap('other'))}`);
+      expect(await a.kubectl(['delete', 'configmap/other'])).toMatchObject(QUIETLY);
+
+      const { metadata, ...record } = await a.read(SECRETS, 'sh.helm.release.v1.web.v1');
+      expect(await a.kubectl(['delete', `secret/${metadata.name}`])).toMatchObject(QUIETLY);
+      const { name, labels } = metadata;
+      expect(await a.kubectl(['create', '--filename=-'], { ...record, metadata: { name, labels } })).toMatchObject(
+        QUIETLY,
+      );
+      expect(await summaryOf(a, 'web')).toMatchObject({ deployed: { chart: 'web' } });
+
+      // The lab's namespace controller runs as the admin, so the note of this refusal is about it.
+      expect(await helmAs('admin', 'uninstall web')).toMatchObject(refused('ReleaseOwned'));
+      expect(await helm('uninstall web')).toMatchObject(refused('ReleaseOwned'));
+      await lab.cluster.kubectl(['delete', 'namespace', a.namespace, '--wait=false']);
+      await until('its objects to go', async () => (await a.read(CONFIG_MAPS, 'settings')) === undefined);
+      await until('its records to go', async () => (await a.read(SECRETS, name)) === undefined);
+    });
+  });
+}

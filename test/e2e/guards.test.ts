@@ -1,0 +1,263 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { SECRETS } from '../../src/api/built-in.ts';
+import { claimOf } from '../lab/claims.ts';
+import { argo, crossplane, flux, k3s, ours } from '../lab/governed.ts';
+import { Governing } from '../lab/governing.ts';
+import { postReview, reviewOf } from '../lab/reviews.ts';
+import { soon } from '../lab/tenant.ts';
+import { useLab } from '../lab/test-lab.ts';
+import { HELM, HELM_USERS, PROGRAM } from '../lab/tools.ts';
+import { until } from '../lab/wait.ts';
+import { byFlux, helmUser, QUIETLY, refused, SETTINGS, succeeded, summaryOf } from './by-hand.ts';
+import { DATABASES, guardsSuite } from './guards.suite.ts';
+import { configMap, hook, rbac, volumeClaim, widgetCrd, yaml } from './objects.ts';
+
+// A default install with no TenancyPolicy. Two replicas, so that one must act on what the other has seen.
+const lab = useLab({ bare: true, replicas: 2 });
+const peers = new Governing(lab);
+const DATA = volumeClaim('data');
+
+beforeAll(async () => {
+  await lab.product.install();
+  await peers.install(flux, k3s, crossplane, argo);
+  await lab.cluster.kubectl(['apply', '--filename=-'], widgetCrd(DATABASES));
+  const resource = `--resource=widgets.${DATABASES}`;
+  await until('the role', () => lab.cluster.kubectl(['create', 'clusterrole', 'widgets', '--verb=*', resource]));
+  await lab.cluster.kubectl(['label', 'clusterrole/widgets', 'rbac.authorization.k8s.io/aggregate-to-edit=true']);
+  await lab.product.start();
+  await lab.product.guarding();
+});
+
+describe.each([3, 4] as const)('with Helm %i', (major) => {
+  guardsSuite(lab, peers, major);
+});
+
+/** Does something that the webhook does not see, as before it was installed or while it is down. */
+async function unseen(act: () => Promise<unknown>): Promise<void> {
+  onTestFinished(() => lab.product.start());
+  await Promise.all(lab.product.webhooks.map((name) => lab.cluster.processes.stop(name)));
+  await act();
+  await lab.product.start();
+  await lab.product.guarding();
+}
+
+test('the guards fail open, and then go by the live objects of the releases that they missed', async () => {
+  const { a, chart, helm } = await helmUser(lab, 4);
+  const [ledger, bare] = [await chart('ledger', DATA, SETTINGS), await chart('ledger', SETTINGS)];
+  const [one, other] = [await chart('one', configMap('one')), await chart('other', configMap('one'))];
+  const name = `${a.namespace}-old`;
+  await helm(`install seen ${one}`);
+  await unseen(async () => {
+    expect(await helm(`install ${name} ${ledger}`)).toMatchObject(QUIETLY);
+    expect(await helm(`upgrade seen ${other}`)).toMatchObject(QUIETLY);
+    await helm(`install sharer ${bare} --take-ownership`);
+    await a.kubectl(['annotate', 'pvc/data', 'helm.sh/resource-policy=keep']);
+  });
+
+  const scan = await lab.cluster.run(process.execPath, [PROGRAM, 'scan', '--format=json']);
+  const findings = JSON.parse(scan.stdout).findings.filter(
+    (it: any) => it.namespace === a.namespace && it.level !== 'note',
+  );
+  expect(findings.map((it: any) => `${it.reason} ${it.releaseName}`).sort()).toEqual([
+    'ChartChanged seen',
+    `DataAtRisk ${name}`,
+    'ObjectShared sharer',
+  ]);
+
+  expect(await helm(`uninstall ${name}`)).toMatchObject(refused('DataAtRisk'));
+  await a.kubectl(['annotate', 'pvc/data', 'helm.sh/resource-policy-']);
+  expect(await helm(`upgrade ${name} ${bare}`)).toMatchObject(refused('DataAtRisk'));
+  expect(await helm(`upgrade ${name} ${ledger}`)).toMatchObject(refused('ObjectHeld'));
+  for (const taker of [
+    ours.object(`${a.namespace}/x`, { releaseName: 'sharer' }),
+    flux.object(`${a.namespace}/sharer`),
+  ])
+    expect(await peers.apply(taker)).toContain('[NameHeld]');
+  expect(await helm(`upgrade seen ${other}`)).toMatchObject({
+    failed: false,
+    stderr: expect.stringContaining('missed revisions'),
+  });
+  expect(await helm(`upgrade seen ${one}`)).toMatchObject(refused('ChartChanged'));
+});
+
+test('deleting one of two objects that share a release is refused until it keeps the release', async () => {
+  const { a, paste } = await helmUser(lab, 4);
+  const source = { source: { chart: 'c', helm: { releaseName: 'app' } }, destination: { namespace: a.namespace } };
+  await unseen(async () => {
+    // The rule for Flux's kind fails closed, so the duplicate needs an install that has not registered it yet.
+    await lab.cluster.processes.stop('reconciler');
+    await lab.cluster.kubectl([
+      'patch',
+      'validatingwebhookconfiguration/helm-tenancy-governed',
+      '--type=merge',
+      '-p={"webhooks":[]}',
+    ]);
+    for (const name of ['first', 'second'])
+      await until(
+        'the duplicate',
+        async () => (await peers.apply(flux.object(`${a.namespace}/${name}`, { releaseName: 'web' }))) === '',
+      );
+    for (const name of ['one', 'two'])
+      await peers.apply(
+        argo.object(`${a.namespace}/${name}`, source, { finalizers: ['resources-finalizer.argocd.argoproj.io'] }),
+      );
+  });
+  for (const name of ['web', 'app'])
+    await until('the conflict', async () => (await claimOf(lab.cluster, name, a.namespace))?.spec.rival);
+
+  const remove = (object: string) => a.kubectl(['delete', object, '--wait=false']);
+  expect(await remove(`${flux.crdName}/first`)).toMatchObject(refused('ReleaseOwned'));
+  const refusal = await remove(`${flux.crdName}/second`);
+  expect(refusal.stderr).toMatch(/also used by HelmRelease \S+\/first.*suspend.*\[ReleaseOwned\]/);
+  await paste(refusal.stderr);
+  for (const name of ['second', 'first']) expect(await remove(`${flux.crdName}/${name}`)).toMatchObject(QUIETLY);
+  expect(await remove(`${argo.crdName}/two`)).toMatchObject({
+    failed: false,
+    stderr: expect.stringContaining('allowed, but'),
+  });
+});
+
+test('a release whose records are in another namespace is guarded too', async () => {
+  const { a, chart, helmAs } = await helmUser(lab, 4);
+  const home = await lab.tenant();
+  await helmAs('someone', `install web ${await chart('web', ...byFlux(home, 'web', DATA))}`);
+  // Helm's command line cannot do what Flux's storageNamespace does, so the record is moved there.
+  const { metadata, ...record } = await a.read(SECRETS, 'sh.helm.release.v1.web.v1');
+  await lab.cluster.admin.delete(SECRETS, metadata, soon());
+  const web = (spec = {}) =>
+    flux.object(`${home.namespace}/web`, { releaseName: 'web', targetNamespace: a.namespace, ...spec });
+  const apply = async (object: object) => (await lab.cluster.tryKubectl(['apply', '--filename=-'], object)).stderr;
+  expect(await apply(web())).toBe('');
+  const moved = { ...record, metadata: { namespace: home.namespace, name: metadata.name, labels: metadata.labels } };
+  await lab.cluster.admin.create(SECRETS, moved, soon());
+
+  const patch = [
+    'patch',
+    `secret/${metadata.name}`,
+    `-n=${home.namespace}`,
+    '-p={"metadata":{"labels":{"status":"uninstalling"}}}',
+  ];
+  expect(await lab.cluster.tryKubectl(patch)).toMatchObject(refused('ReleaseOwned'));
+  expect(await lab.cluster.tryKubectl(['delete', 'pvc/data', `-n=${a.namespace}`])).toMatchObject(
+    refused('ReleaseOwned'),
+  );
+  expect(await apply(web({ releaseName: 'other' }))).toContain('[DataAtRisk]');
+});
+
+test('the object guard sees hooks, lists, cluster-scoped objects and records in ConfigMaps', async () => {
+  const { a, chart } = await helmUser(lab, 4);
+  const role = rbac('ClusterRole', 'guarded');
+  const helm = (command: string) =>
+    lab.cluster.run('env', ['HELM_DRIVER=configmap', HELM[4], ...command.split(' '), `-n=${a.namespace}`]);
+  await helm(`install owner ${await chart('owner', SETTINGS, role)}`);
+  const hooked = await chart('hooked', configMap('settings', hook('pre-install')));
+  expect((await helm(`install hooked ${hooked}`)).stderr).toContain(`ConfigMap ${a.namespace}/settings belongs`);
+  const listed = await chart('listed', { apiVersion: 'v1', kind: 'List', items: [role] });
+  expect((await helm(`install listed ${listed} --take-ownership`)).stderr).toContain('ClusterRole guarded belongs');
+});
+
+test("a record or review that names someone else's release neither changes nor shows what is known of it", async () => {
+  const { a, chart, helm } = await helmUser(lab, 4);
+  await helm(`install app ${await chart('ledger', DATA, SETTINGS)}`);
+  const known = await summaryOf(a, 'app');
+  const stored = {
+    name: 'app',
+    namespace: a.namespace,
+    chart: { metadata: { name: 'wiki' } },
+    manifest: JSON.stringify(SETTINGS),
+  };
+  const record = (status: string, release: string | Buffer = JSON.stringify(stored)) => ({
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { name: status, labels: { owner: 'helm', name: 'app', status, version: '2' } },
+    data: { release: btoa(gzipSync(release).toString('base64')) },
+  });
+  const stranger = await lab.tenant();
+  for (const status of ['pending-upgrade', 'deployed'])
+    expect(await stranger.kubectl(['create', '--filename=-'], record(status))).toMatchObject(QUIETLY);
+  const { request, ...review } = reviewOf(record('deployed'));
+  const forged = { ...review, request: { ...request, namespace: a.namespace, kind: { ...SECRETS } } };
+  for (const path of ['/validate', `/validate/${'0'.repeat(32)}/helm-cli`])
+    expect((await postReview(lab.cluster, path, forged)).response.auditAnnotations.reason).toBe('NotGoverned');
+  expect(await summaryOf(a, 'app')).toEqual(known);
+
+  const oversized = await stranger.kubectl(
+    ['create', '--filename=-'],
+    record('pending-install', Buffer.alloc(17 * 2 ** 20)),
+  );
+  expect(oversized.stderr).toMatch(/^Warning: .*more than 16 MiB\.$/);
+});
+
+describe("other people's tools pass untouched", () => {
+  async function workspace(files: (namespace: string, chart: string) => Record<string, string>) {
+    const { a, chart } = await helmUser(lab, 4);
+    const folder = lab.cluster.path(a.namespace);
+    mkdirSync(folder);
+    for (const [name, text] of Object.entries(
+      files(a.namespace, await chart('ledger', volumeClaim('{{ .Release.Name }}'))),
+    ))
+      writeFileSync(join(folder, name), text);
+    const records = () =>
+      lab.auditRecords().filter(({ object, action }) => action && object?.includes(`/${a.namespace}/`));
+    return {
+      folder,
+      commands: () =>
+        records()
+          .map((it) => `${it.action} ${it.releaseName} ${it.verdict}`)
+          .sort(),
+    };
+  }
+
+  test("helmfile's sync and destroy", async () => {
+    const { folder, commands } = await workspace((namespace, chart) => ({
+      'helmfile.yaml': yaml({ releases: [{ name: 'app', namespace, chart }] }),
+    }));
+    for (const verb of ['sync', 'sync', 'destroy']) {
+      const args = [`--file=${folder}/helmfile.yaml`, `--helm-binary=${HELM[4]}`, verb];
+      succeeded(
+        await lab.cluster.run('env', [
+          'HELMFILE_UPGRADE_NOTICE_DISABLED=true',
+          join(HELM_USERS, 'bin/helmfile'),
+          ...args,
+        ]),
+      );
+    }
+    expect(commands()).toEqual(['install app allowed', 'uninstall app allowed', 'upgrade app allowed']);
+  });
+
+  test("the Terraform provider's apply, rename and destroy", async () => {
+    const { folder, commands } = await workspace((namespace, chart) => ({
+      'main.tf': `
+        terraform {
+          required_providers { helm = { source = "registry.terraform.io/hashicorp/helm" } }
+        }
+        provider "helm" { kubernetes = { config_path = "${lab.cluster.kubeconfig}" } }
+        variable "name" {}
+        resource "helm_release" "it" {
+          name      = var.name
+          namespace = "${namespace}"
+          chart     = "${chart}"
+          wait      = false
+        }`,
+    }));
+    const approve = '-auto-approve -var=name=';
+    for (const command of [
+      `init -plugin-dir=${HELM_USERS}/plugins`,
+      `apply ${approve}app`,
+      `apply ${approve}renamed`,
+      `destroy ${approve}renamed`,
+    ])
+      succeeded(
+        await lab.cluster.run(join(HELM_USERS, 'bin/tofu'), [`-chdir=${folder}`, ...command.split(' '), '-no-color']),
+      );
+    expect(commands()).toEqual([
+      'install app allowed',
+      'install renamed allowed',
+      'uninstall app allowed',
+      'uninstall renamed allowed',
+    ]);
+  });
+});
