@@ -2,8 +2,8 @@ ARG NODE_IMAGE=node:24.16.0-bookworm-slim
 
 # What these two stages make runs on any processor or is only unpacked, so another platform needs no emulator.
 FROM --platform=$BUILDPLATFORM ${NODE_IMAGE} AS build
-# The reconciler runs tenants' work under these two, so a base image without them is refused.
-RUN prlimit --version && nice true
+# The reconciler runs tenants' work under these three, so a base image without them is refused.
+RUN prlimit --version && setpriv --version && nice true
 WORKDIR /app
 COPY package.json package-lock.json tsconfig.json ./
 RUN npm ci --ignore-scripts

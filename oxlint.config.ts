@@ -5,9 +5,11 @@ import { defineConfig } from 'oxlint';
 const ROWS = [
   ['cli'],
   ['webhook', 'reconciler', 'inspect', 'operate'],
-  ['governor'],
+  ['governor', 'monitor'],
   ['keeper', 'releases'],
   ['engines', 'claims', 'records'],
+  ['deployer'],
+  ['plan'],
   ['manifest'],
   ['charts', 'certs', 'tiller', 'runtime', 'replicas'],
   ['policy'],
@@ -16,7 +18,7 @@ const ROWS = [
 ];
 
 /** The webhook faces the network, so it loads nothing that runs Helm or downloads. */
-const NOT_FOR_WEBHOOK = ['releases', 'engines', 'charts', 'sandbox'];
+const NOT_FOR_WEBHOOK = ['releases', 'engines', 'deployer', 'plan', 'charts', 'sandbox'];
 
 /** One entry for each depth of file, since `../tiller` is another folder from `engines/` than from `engines/helm/`. */
 function layerRules(folder: string) {

@@ -103,6 +103,11 @@ spec:
                         description: "The key that holds the YAML. Default: values.yaml."
                         type: string
                         minLength: 1
+                      targetPath:
+                        description: Takes the key's text literally, as the one value at this path. Written as for --set, such as db.password.
+                        type: string
+                        minLength: 1
+                        maxLength: 512
                       optional:
                         description: Carry on without it if it does not exist.
                         type: boolean
@@ -193,6 +198,70 @@ spec:
                 wait:
                   description: Count an install or upgrade as done only once its workloads are ready.
                   type: boolean
+                waitFor:
+                  description: More types that wait waits for, until Healthy.
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                        maxLength: 320
+                        description: Such as ConfigMap or apps/Deployment.
+                    required:
+                      - type
+                test:
+                  description: Run the chart's test hooks for each new revision, which fails if one does.
+                  type: boolean
+                onFailure:
+                  description: "Retry leaves a failed upgrade in place, and tries it again without end. Default: Rollback."
+                  type: string
+                  enum:
+                    - Rollback
+                    - Retry
+                interval:
+                  description: How often to look for a newer version that fits. At least 1m is used.
+                  type: string
+                  maxLength: 20
+                  pattern: ^([1-9][0-9]{0,4}[hms])([0-9]{1,5}[ms]){0,2}$
+                patches:
+                  description: Changes to the rendered objects, made before the policy's.
+                  maxItems: 64
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                        maxLength: 320
+                        description: Such as ConfigMap or apps/Deployment.
+                      name:
+                        description: "* stands for any text. Default: every object of that type."
+                        type: string
+                        maxLength: 253
+                      patch:
+                        x-kubernetes-preserve-unknown-fields: true
+                        description: A JSON Patch, which is a list, or a merge patch, which is a map.
+                    required:
+                      - type
+                      - patch
+                recreate:
+                  description: Objects, as Kind/name, to delete and make again when an immutable field changes.
+                  maxItems: 64
+                  type: array
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 576
+                allowDelete:
+                  description: Objects that hold data and may be deleted, as Kind/name. * stands for any text.
+                  maxItems: 64
+                  type: array
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 576
                 timeout:
                   description: "How long to wait for hooks and for workloads. Default: 5m. At most 1h is used."
                   type: string
@@ -338,6 +407,16 @@ spec:
                       - apiVersion
                       - kind
                       - name
+                newestTried:
+                  description: The last version that spec.interval found, which is not tried twice.
+                  type: string
+                repaired:
+                  description: Identifies the last request for a repair that was carried out.
+                  type: string
+                monitorAt:
+                  description: When drift and health are looked at again, after that passed a limit.
+                  type: string
+                  format: date-time
                 takenOver:
                   description: "Under Tiller, until the first upgrade: identifies the spec's chart and source."
                   type: string
@@ -357,6 +436,39 @@ spec:
                     attempt:
                       type: string
                       description: Identifies the spec and value sources that failed.
+                    spec:
+                      description: Identifies the spec alone.
+                      type: string
+                    sourceChanges:
+                      description: How often the value sources have changed without curing it.
+                      type: integer
+                      minimum: -9007199254740991
+                      maximum: 9007199254740991
+                    at:
+                      description: When the last attempt failed.
+                      type: string
+                      format: date-time
+                    atRisk:
+                      description: Objects whose data would be lost. Consent retries at once.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          apiVersion:
+                            type: string
+                          kind:
+                            type: string
+                          namespace:
+                            type: string
+                          name:
+                            type: string
+                        required:
+                          - apiVersion
+                          - kind
+                          - name
+                    consents:
+                      description: Identifies the consent that those had.
+                      type: string
                     retryAt:
                       format: date-time
                       description: Absent once retries have ended.
@@ -396,7 +508,7 @@ spec:
                     - count
                     - attempt
                 wait:
-                  description: "With spec.wait: the revision whose workloads have not come up yet."
+                  description: The revision that is applied, and whose workloads or tests have yet to show that it is good.
                   type: object
                   properties:
                     revision:

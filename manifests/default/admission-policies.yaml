@@ -1,71 +1,6 @@
 # The API server enforces these by itself, atomically with each write. docs/objects.md explains them.
-# Whatever we do for a release carries the user extra helm-tenancy.dev/release, as NAMESPACE/NAME. A Helm run also
-# carries helm-tenancy.dev/cleared: the uids of the objects without Helm's annotations that were found to be its own.
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata:
-  name: helm-tenancy-own-objects
-spec:
-  failurePolicy: Fail
-  matchConstraints:
-    resourceRules:
-      - { apiGroups: ["*"], apiVersions: ["*"], resources: ["*"], operations: [UPDATE, DELETE] }
-  matchConditions:
-    - name: acts-for-a-release
-      expression: has(request.userInfo.extra) && 'helm-tenancy.dev/release' in request.userInfo.extra
-  variables:
-    - name: release
-      expression: request.userInfo.extra['helm-tenancy.dev/release'][0]
-    - name: home
-      expression: variables.release.split('/')[0]
-    - name: place
-      expression: oldObject.metadata.?namespace.orValue('')
-    - name: labels
-      expression: oldObject.metadata.?labels.orValue({})
-    - name: annotations
-      expression: oldObject.metadata.?annotations.orValue({})
-    - name: owner
-      expression: >-
-        !('meta.helm.sh/release-name' in variables.annotations) ? '' :
-        variables.annotations[?'meta.helm.sh/release-namespace'].orValue('') + '/' +
-        variables.annotations['meta.helm.sh/release-name']
-    # Our own calls are not Helm's: they name the uid that they have checked.
-    - name: byHelm
-      expression: "'helm-tenancy.dev/cleared' in request.userInfo.extra"
-    - name: offered
-      expression: variables.annotations[?'helm-tenancy.dev/hand-over-to'].orValue('') == variables.release
-    # What spec.crds: CreateReplace asks for.
-    - name: replacesCrd
-      expression: "!variables.byHelm && request.resource.resource == 'customresourcedefinitions'"
-    - name: ownRecord
-      expression: >-
-        request.resource.resource == 'secrets' && variables.labels[?'owner'].orValue('') == 'helm' &&
-        variables.place + '/' + variables.labels[?'name'].orValue('') == variables.release
-    # Helm deletes a hook that it has only just created, so no uid can be cleared for it.
-    - name: ownHook
-      expression: >-
-        'helm.sh/hook' in variables.annotations && (variables.place == variables.home ||
-        variables.labels[?'helm-tenancy.dev/owner-namespace'].orValue(variables.home) == variables.home)
-  validations:
-    - expression: >-
-        variables.owner == variables.release ||
-        (request.operation == 'UPDATE' && (variables.offered || variables.replacesCrd)) ||
-        (variables.owner == '' && (!variables.byHelm || variables.ownRecord || variables.ownHook ||
-        oldObject.metadata.uid in request.userInfo.extra['helm-tenancy.dev/cleared'][0].split(',')))
-      reason: Forbidden
-      messageExpression: >-
-        'this object belongs to ' + (variables.owner == '' ? 'no release' : 'release ' + variables.owner) +
-        ', so release ' + variables.release + ' may not change or delete it. Give the chart other ' +
-        'names. [ObjectHeld]'
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: helm-tenancy-own-objects
-spec:
-  policyName: helm-tenancy-own-objects
-  validationActions: [Deny]
----
+# Whatever we do for a release carries the user extra helm-tenancy.dev/release, as NAMESPACE/NAME.
+#
 # For spec.protect. The label's value is the object's uid, so a copy of it, as on a Service's Endpoints, protects nothing.
 # On a record any value counts, because Helm passes a record's labels on to the next revision.
 apiVersion: admissionregistration.k8s.io/v1
@@ -97,8 +32,9 @@ spec:
     # A restore creates records too, and none that is pending.
     - name: startsRevision
       expression: variables.record && variables.labels[?'status'].orValue('').startsWith('pending')
-    - name: rewritesRecord
-      expression: variables.record && object.?data != oldObject.?data
+    # helm test rewrites a record too, and leaves its status as it is.
+    - name: changesStatus
+      expression: variables.record && object.metadata.?labels[?'status'] != variables.labels[?'status']
     - name: protected
       expression: variables.record || variables.labels['helm-tenancy.dev/protected'] == variables.metadata.uid
     # The garbage collector, under whichever name it runs, deletes dependents by uid.
@@ -110,7 +46,7 @@ spec:
   validations:
     - expression: >-
         request.operation == 'CREATE' ? !variables.startsRevision :
-        request.operation == 'UPDATE' ? !variables.rewritesRecord :
+        request.operation == 'UPDATE' ? !variables.changesStatus :
         !variables.protected || variables.goingAnyway
       reason: Forbidden
       messageExpression: >-

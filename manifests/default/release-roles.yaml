@@ -10,7 +10,7 @@ rules:
     verbs: [impersonate]
   # To tell the admission policies which release a call is for.
   - apiGroups: [authentication.k8s.io]
-    resources: [userextras/helm-tenancy.dev/release, userextras/helm-tenancy.dev/cleared]
+    resources: [userextras/helm-tenancy.dev/release]
     verbs: [impersonate]
   - apiGroups: [""]
     resources: [serviceaccounts]
@@ -27,6 +27,10 @@ rules:
     resources: [clusterroles]
     resourceNames: [edit]
     verbs: [bind]
+  # To tell whether a claim that a plan would grow can grow.
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -82,4 +82,4 @@ spec:
       volumes:
         # In memory, because values pass through it on their way to Helm.
         - name: work
-          emptyDir: { medium: Memory, sizeLimit: 512Mi }
+          emptyDir: { medium: Memory, sizeLimit: 256Mi }

@@ -18,6 +18,10 @@ export const DAEMON_SETS = v1('apps', 'DaemonSet', 'namespaced');
 export const CRON_JOBS = v1('batch', 'CronJob', 'namespaced');
 export const STATEFUL_SETS = v1('apps', 'StatefulSet', 'namespaced');
 export const AUTOSCALERS = v1('autoscaling', 'HorizontalPodAutoscaler', 'namespaced');
+export const STORAGE_CLASSES: Resource = {
+  ...v1('storage.k8s.io', 'StorageClass', 'cluster'),
+  plural: 'storageclasses',
+};
 export const CRDS = v1('apiextensions.k8s.io', 'CustomResourceDefinition', 'cluster');
 export const LEASES = v1('coordination.k8s.io', 'Lease', 'namespaced');
 export const ROLES = v1('rbac.authorization.k8s.io', 'Role', 'namespaced');

@@ -5,9 +5,8 @@ export function deployerUser(namespace: string): string {
   return `system:serviceaccount:${namespace}:${DEPLOYER}`;
 }
 
-/** The user extras by which the admission policies in manifests/default know whom the deployer is acting for. */
+/** The user extra by which the admission policies in manifests/default know whom the deployer is acting for. */
 export const RELEASE_EXTRA = 'helm-tenancy.dev/release';
-export const CLEARED_EXTRA = 'helm-tenancy.dev/cleared';
 
 export function releaseExtra({ namespace, name }: { namespace: string; name: string }): Record<string, string> {
   // It travels in a header, and an object that predates the webhook can have any name. A valid one stays as it is.

@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { duration, namespaceName, objectName } from './fields.ts';
-import type { KubeObject, ObjectMeta, Resource } from './object.ts';
-import { isRecord } from './object.ts';
+import { isRecord, type KubeObject, type ObjectMeta, type Resource } from './object.ts';
 
 export const HELM_RELEASES: Resource = {
   group: 'helm.bitnami.com',
@@ -14,6 +13,12 @@ export const HELM_RELEASES: Resource = {
 export const FINALIZER = 'helm.bitnami.com/helmrelease';
 export const ADOPT_ANNOTATION = 'helm-tenancy.dev/adopt';
 export const RETRY_ANNOTATION = 'helm-tenancy.dev/retry';
+/** A new value repairs drift once. */
+export const REPAIR_ANNOTATION = 'helm-tenancy.dev/repair';
+/** `TO/FROM/GENERATION` asks for revision TO, for as long as FROM is the newest and the spec is at that generation. */
+export const ROLLBACK_ANNOTATION = 'helm-tenancy.dev/rollback';
+/** The user whose write last changed the spec, or asked for a rollback. Only the webhook sets it. */
+export const CHANGED_BY_ANNOTATION = 'helm-tenancy.dev/changed-by';
 
 /** Whether an object of any kind may take over a release that has no owner. `replace` also accepts what that loses. */
 export function adoptionOf({ metadata }: KubeObject): false | 'true' | 'replace' {
@@ -37,6 +42,14 @@ const valuesSource = z.object({
   kind: z.enum(['Secret', 'ConfigMap']),
   name: objectName,
   key: z.string().min(1).optional().describe('The key that holds the YAML. Default: values.yaml.'),
+  targetPath: z
+    .string()
+    .min(1)
+    .max(512)
+    .optional()
+    .describe(
+      "Takes the key's text literally, as the one value at this path. Written as for --set, such as db.password.",
+    ),
   optional,
 });
 
@@ -56,6 +69,19 @@ const drift = z.object({
     )
     .max(64)
     .optional(),
+});
+
+const type = z.string().max(320).describe('Such as ConfigMap or apps/Deployment.');
+const objectPatterns = z.array(z.string().min(1).max(576)).max(64).optional();
+
+const patch = z.object({
+  type,
+  name: z.string().max(253).optional().describe('* stands for any text. Default: every object of that type.'),
+  patch: z
+    .unknown()
+    .refine((it) => isRecord(it) || Array.isArray(it), 'expected a list or a map')
+    .meta({ 'x-kubernetes-preserve-unknown-fields': true })
+    .describe('A JSON Patch, which is a list, or a merge patch, which is a map.'),
 });
 
 export const helmReleaseSpec = z.object({
@@ -89,6 +115,18 @@ export const helmReleaseSpec = z.object({
     .optional()
     .describe("What to do with the chart's crds/ folder. Default: Create."),
   wait: z.boolean().optional().describe('Count an install or upgrade as done only once its workloads are ready.'),
+  waitFor: z.array(z.object({ type })).max(32).optional().describe('More types that wait waits for, until Healthy.'),
+  test: z.boolean().optional().describe("Run the chart's test hooks for each new revision, which fails if one does."),
+  onFailure: z
+    .enum(['Rollback', 'Retry'])
+    .optional()
+    .describe('Retry leaves a failed upgrade in place, and tries it again without end. Default: Rollback.'),
+  interval: duration.optional().describe('How often to look for a newer version that fits. At least 1m is used.'),
+  patches: z.array(patch).max(64).optional().describe("Changes to the rendered objects, made before the policy's."),
+  recreate: objectPatterns.describe('Objects, as Kind/name, to delete and make again when an immutable field changes.'),
+  allowDelete: objectPatterns.describe(
+    'Objects that hold data and may be deleted, as Kind/name. * stands for any text.',
+  ),
   timeout: duration
     .optional()
     .describe('How long to wait for hooks and for workloads. Default: 5m. At most 1h is used.'),
@@ -144,6 +182,9 @@ export const helmReleaseStatus = z.object({
   chartVersion: z.string().optional().describe('The deployed chart version.'),
   chartDigest: z.string().optional().describe("The SHA-256 of the deployed chart's archive."),
   placed: z.array(objectRef).optional().describe("The release's objects outside this namespace."),
+  newestTried: z.string().optional().describe('The last version that spec.interval found, which is not tried twice.'),
+  repaired: z.string().optional().describe('Identifies the last request for a repair that was carried out.'),
+  monitorAt: time.optional().describe('When drift and health are looked at again, after that passed a limit.'),
   takenOver: z
     .string()
     .optional()
@@ -153,6 +194,11 @@ export const helmReleaseStatus = z.object({
       count: z.int(),
       harmless: z.int().optional().describe('How many of those changed nothing, and so use up no attempt.'),
       attempt: z.string().describe('Identifies the spec and value sources that failed.'),
+      spec: z.string().optional().describe('Identifies the spec alone.'),
+      sourceChanges: z.int().optional().describe('How often the value sources have changed without curing it.'),
+      at: time.optional().describe('When the last attempt failed.'),
+      atRisk: z.array(objectRef).optional().describe('Objects whose data would be lost. Consent retries at once.'),
+      consents: z.string().optional().describe('Identifies the consent that those had.'),
       retryAt: z.string().optional().meta({ format: 'date-time' }).describe('Absent once retries have ended.'),
       needs: z.array(permission).optional().describe('Rights the deployer lacks. Granting them retries at once.'),
       needsKind: objectRef
@@ -171,7 +217,7 @@ export const helmReleaseStatus = z.object({
       timedOut: z.boolean().optional(),
     })
     .optional()
-    .describe('With spec.wait: the revision whose workloads have not come up yet.'),
+    .describe('The revision that is applied, and whose workloads or tests have yet to show that it is good.'),
   cleanup: z
     .object({
       refusedSince: time.describe('The first refusal, moved on by any time in which it was not retried.'),
@@ -192,4 +238,8 @@ export interface HelmRelease extends KubeObject {
   metadata: ObjectMeta & { namespace: string; uid: string };
   spec?: Partial<Record<keyof HelmReleaseSpec, unknown>>;
   status?: HelmReleaseStatus;
+}
+
+export function findCondition(status: HelmReleaseStatus | undefined, type: string): Condition | undefined {
+  return status?.conditions?.find((it) => it.type === type);
 }

@@ -5,10 +5,10 @@ export function toJson(value: unknown): string {
   return JSON.stringify(value, (_key, it: unknown) => (typeof it === 'bigint' ? raw.rawJSON(String(it)) : it));
 }
 
-export function fromJson(bytes: Uint8Array): unknown {
-  return JSON.parse(new TextDecoder().decode(bytes), (_key, it: unknown, context?: { source?: string }) =>
-    typeof it === 'number' && !Number.isSafeInteger(it) && /^-?\d+$/.test(context?.source ?? '')
-      ? BigInt(context?.source ?? 0)
-      : it,
+/** JSON is YAML, but for the characters that YAML forbids or takes for a line break. */
+export function asJsonYaml(value: unknown): string {
+  return toJson(value).replace(
+    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
 }

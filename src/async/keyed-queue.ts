@@ -7,24 +7,12 @@ export interface Place {
   group: string;
 }
 
-/** One run of one key. */
-export interface Turn {
-  /** Lends the worker to others until `waiting` settles. The run still counts against its own group. */
-  aside<T>(waiting: Promise<T>): Promise<T>;
-  /** Whether its group has other work running or waiting. */
-  isBusy(): boolean;
-  /** Resolves when the key is next added. */
-  woken(): Promise<void>;
-}
-
 export interface QueueOptions {
   /** Workers in each lane. */
   concurrency: number;
-  /** The most keys of one group that run at once in a lane. */
-  groupLimit?: number;
   placeOf?(key: string): Place;
   /** Resolves to the milliseconds after which the key is due again, if it is. A rejection is retried with backoff. */
-  work(key: string, turn: Turn): Promise<number | undefined>;
+  work(key: string): Promise<number | undefined>;
   onError(key: string, error: unknown): void;
   onStart?(lane: string, waitedMs: number): void;
 }
@@ -32,7 +20,6 @@ export interface QueueOptions {
 interface Run {
   done: Promise<void>;
   again: boolean;
-  woken: PromiseWithResolvers<void>;
 }
 
 /** Coalesces requests by key, and never works on one key twice at once. */
@@ -53,21 +40,11 @@ export class KeyedQueue {
     return this.#waiting.size;
   }
 
-  get starvedMs(): number {
-    return Math.max(0, ...this.#lanes.values().map((lane) => lane.starvedMs));
-  }
-
-  isWaiting(key: string): boolean {
-    return this.#waiting.has(key);
-  }
-
   add(key: string): void {
     if (this.#stopped) return;
     const run = this.#running.get(key);
     if (run !== undefined) {
       run.again = true;
-      run.woken.resolve();
-      run.woken = Promise.withResolvers();
       return;
     }
     const place = this.#options.placeOf?.(key) ?? { lane: '', group: '' };
@@ -89,8 +66,7 @@ export class KeyedQueue {
   }
 
   #lane(name: string): Lane {
-    const { concurrency: workers, groupLimit = workers } = this.#options;
-    const lane = this.#lanes.get(name) ?? new Lane({ workers, groupLimit });
+    const lane = this.#lanes.get(name) ?? new Lane(this.#options.concurrency);
     this.#lanes.set(name, lane);
     return lane;
   }
@@ -103,7 +79,7 @@ export class KeyedQueue {
         this.#waiting.delete(key);
         this.#options.onStart?.(name, waitedMs);
         const done = Promise.resolve().then(() => this.#run(key, run, lane, group));
-        const run: Run = { done, again: false, woken: Promise.withResolvers() };
+        const run: Run = { done, again: false };
         this.#running.set(key, run);
       }
     }
@@ -112,7 +88,7 @@ export class KeyedQueue {
   async #run(key: string, run: Run, lane: Lane, group: string): Promise<void> {
     let delay: number | undefined;
     try {
-      delay = await this.#options.work(key, this.#turn(run, lane, group));
+      delay = await this.#options.work(key);
       this.#failures.delete(key);
     } catch (error) {
       const failures = (this.#failures.get(key) ?? 0) + 1;
@@ -129,23 +105,5 @@ export class KeyedQueue {
         setTimeout(() => this.add(key), delay),
       );
     this.#dispatch();
-  }
-
-  #turn(run: Run, lane: Lane, group: string): Turn {
-    let isAside = false;
-    return {
-      isBusy: () => lane.isBusy(group),
-      woken: () => run.woken.promise,
-      aside: async (waiting) => {
-        if (isAside) return waiting;
-        isAside = true;
-        const stepBack = lane.stepAside();
-        this.#dispatch();
-        return waiting.finally(() => {
-          isAside = false;
-          stepBack();
-        });
-      },
-    };
   }
 }

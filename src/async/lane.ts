@@ -1,23 +1,13 @@
-export interface LaneOptions {
-  workers: number;
-  /** How many keys one group may have running, whether or not they hold a worker. */
-  groupLimit: number;
-}
-
-// Work that has stepped aside holds no worker, but it still holds memory.
-const RUNNING_PER_WORKER = { forBusyGroups: 4, forAll: 16 };
-
 /** A set of workers, and whose turn it is. Turns go round groups, and a group with nothing running goes first. */
 export class Lane {
-  readonly #options: LaneOptions;
+  readonly #workers: number;
   /** By group, in the order of their turns: each key, and since when it has waited. */
   readonly #waiting = new Map<string, Map<string, number>>();
   readonly #running = new Map<string, number>();
   #started = 0;
-  #aside = 0;
 
-  constructor(options: LaneOptions) {
-    this.#options = options;
+  constructor(workers: number) {
+    this.#workers = workers;
   }
 
   add(key: string, group: string): void {
@@ -51,37 +41,14 @@ export class Lane {
     else this.#running.delete(group);
   }
 
-  /** Frees a started key's worker. The function that it returns takes the worker back, without waiting. */
-  stepAside(): () => void {
-    this.#aside += 1;
-    return () => {
-      this.#aside -= 1;
-    };
-  }
-
-  /** Whether a group has more than one key running or waiting. */
-  isBusy(group: string): boolean {
-    return this.#runningIn(group) + (this.#waiting.get(group)?.size ?? 0) > 1;
-  }
-
-  /** The longest that a group with nothing running has now waited. One that waits behind its own work does not count. */
-  get starvedMs(): number {
-    const idle = this.#waiting.entries().filter(([group]) => !this.#running.has(group));
-    const now = performance.now();
-    return idle.reduce((longest, [, keys]) => Math.max(longest, now - (keys.values().next().value ?? now)), 0);
-  }
-
   #nextGroup(): string | undefined {
-    const { workers, groupLimit } = this.#options;
-    const free = workers - (this.#started - this.#aside);
-    if (free <= 0 || this.#started >= workers * RUNNING_PER_WORKER.forAll) return undefined;
+    if (this.#started >= this.#workers) return undefined;
     let next: string | undefined;
     for (const group of this.#waiting.keys()) {
       if (!this.#running.has(group)) return group;
-      if (this.#runningIn(group) < (next === undefined ? groupLimit : this.#runningIn(next))) next = group;
+      if (next === undefined || this.#runningIn(group) < this.#runningIn(next)) next = group;
     }
-    const keptForIdleGroups = Math.floor(workers / 6);
-    return free > keptForIdleGroups && this.#started < workers * RUNNING_PER_WORKER.forBusyGroups ? next : undefined;
+    return next;
   }
 
   #runningIn(group: string): number {

@@ -1,49 +1,78 @@
-import { LRUCache } from 'lru-cache';
-
-interface Loaded<T> {
-  value: T;
-  startedAt: number;
-}
+import { randomUUID } from 'node:crypto';
+import { mkdir, readdir, readFile, rename, rm, stat, utimes, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { MIB, Outgrown } from '../sandbox/limits.ts';
 
 interface Wanted {
-  /** The load must have begun at this time or later, on the clock of `performance.now`. */
+  /** The load must have begun at this time or later. */
   since: number;
-  /** A load that is under way is shared only by equal callers, so that no tenant waits for another's turn. */
-  caller: string;
+  /** A larger value is not read, and fails with `Outgrown`. */
+  roomBytes: number;
 }
 
-/** Keeps the most recently used values within a size budget. */
-export class Cache<T> {
-  readonly #loaded: LRUCache<string, Loaded<T>>;
-  readonly #loading = new Map<string, { value: Promise<T>; startedAt: number }>();
+const MAX_BYTES = 128 * MIB;
+/** What each file counts as at least, which also bounds their number. */
+const MIN_FILE_BYTES = MIB / 16;
 
-  constructor(maxBytes: number, sizeOf: (value: T) => number) {
-    this.#loaded = new LRUCache({ maxSize: maxBytes, sizeCalculation: ({ value }) => sizeOf(value) + 1024 });
+/** Keeps the newest downloads in a folder that all workers share. Keys are digests, and a file's time is its load's. */
+export class Cache {
+  readonly #directory: string;
+  readonly #loading = new Map<string, { value: Promise<Buffer>; startedAt: number }>();
+
+  constructor(directory: string) {
+    this.#directory = directory;
   }
 
   /** `load` is given the value that is too old, if there is one. Failures are not kept. */
-  async get(key: string, { since, caller }: Wanted, load: (stale: T | undefined) => Promise<T>): Promise<T> {
-    const id = `${caller} ${key}`;
+  async get(key: string, { since, roomBytes }: Wanted, load: (stale: Buffer | undefined) => Promise<Buffer>) {
     for (;;) {
-      const [loaded, loading] = [this.#loaded.get(key), this.#loading.get(id)];
+      const loaded = await this.read(key, roomBytes);
       if (loaded !== undefined && loaded.startedAt >= since) return loaded.value;
-      if (loading === undefined) return this.#load(key, id, () => load(loaded?.value));
+      const loading = this.#loading.get(key);
+      if (loading === undefined) return this.#load(key, () => load(loaded?.value));
       if (loading.startedAt >= since) return loading.value;
       // Loads take turns, and all who waited for this one share the next.
       await loading.value.catch(() => undefined);
     }
   }
 
-  #load(key: string, id: string, load: () => Promise<T>): Promise<T> {
-    const startedAt = performance.now();
-    const keep = (value: T): T => {
-      if ((this.#loaded.peek(key)?.startedAt ?? 0) <= startedAt) this.#loaded.set(key, { value, startedAt });
-      return value;
-    };
+  async read(key: string, roomBytes = Infinity): Promise<{ value: Buffer; startedAt: number } | undefined> {
+    const path = join(this.#directory, key);
+    const found = await stat(path).catch(() => undefined);
+    if (found === undefined) return undefined;
+    if (found.size > roomBytes) throw new Outgrown('output');
+    const value = await readFile(path).catch(() => undefined);
+    return value && { value, startedAt: Math.round(found.mtimeMs) };
+  }
+
+  async write(key: string, value: Buffer, startedAt = Date.now()): Promise<void> {
+    await mkdir(this.#directory, { recursive: true, mode: 0o700 });
+    await this.#makeRoom(value.length);
+    // Under another name first, so that no worker reads half of it.
+    const draft = join(this.#directory, randomUUID());
+    await writeFile(draft, value, { mode: 0o600 });
+    await utimes(draft, startedAt / 1000, startedAt / 1000);
+    await rename(draft, join(this.#directory, key));
+  }
+
+  #load(key: string, load: () => Promise<Buffer>): Promise<Buffer> {
+    const startedAt = Date.now();
     const value = load()
-      .then(keep)
-      .finally(() => this.#loading.delete(id));
-    this.#loading.set(id, { value, startedAt });
+      .then((it) => this.write(key, it, startedAt).then(() => it))
+      .finally(() => this.#loading.delete(key));
+    this.#loading.set(key, { value, startedAt });
     return value;
+  }
+
+  async #makeRoom(bytes: number): Promise<void> {
+    const paths = (await readdir(this.#directory)).map((name) => join(this.#directory, name));
+    const files = await Promise.all(
+      paths.map(async (path) => ({ path, stats: await stat(path).catch(() => undefined) })),
+    );
+    let total = bytes;
+    for (const { path, stats } of files.sort((a, b) => (b.stats?.ctimeMs ?? 0) - (a.stats?.ctimeMs ?? 0))) {
+      total += Math.max(stats?.size ?? 0, MIN_FILE_BYTES);
+      if (total > MAX_BYTES) await rm(path, { force: true });
+    }
   }
 }

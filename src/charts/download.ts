@@ -22,7 +22,7 @@ export interface RepositoryAccess {
 export interface Download {
   url: URL;
   maxBytes: number;
-  /** What the sandbox has room for just now. Past this, the download fails with `Outgrown`. */
+  /** What the worker has room for. Past this, the download fails with `Outgrown`. */
   roomBytes?: number;
   headers?: Record<string, string>;
   /** A redirect may leave the allowed repositories, because the answer cannot change which chart is installed. */

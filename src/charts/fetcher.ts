@@ -1,25 +1,29 @@
+import { Sandbox } from '../sandbox/sandbox.ts';
+import { Cache } from './cache.ts';
 import { httpRepositories } from './http-repository.ts';
 import { OciRegistries } from './oci-registry.ts';
 import { type PackedChart, readChart } from './packed-chart.ts';
-import { RateLimits } from './rate-limits.ts';
-import { ArchiveCache, type ChartRequest, type Fetching, requireAllowed } from './source.ts';
+import { type Get, RateLimits } from './rate-limits.ts';
+import { type ChartRequest, type Fetching, requireAllowed } from './source.ts';
 
-export type FetchChart = (request: ChartRequest, means: Omit<Fetching, 'get'>) => Promise<PackedChart>;
+export type FetchChart = (
+  request: ChartRequest,
+  means: Pick<Fetching, 'pickVersion' | 'signal'> & { sandbox: Sandbox },
+) => Promise<PackedChart>;
 
-export function chartFetcher(): FetchChart {
-  const archives = new ArchiveCache();
-  const limits = new RateLimits();
-  const registries = new OciRegistries(archives);
-  const findInIndex = httpRepositories(archives, registries);
-  return async (request, means) => {
+export function chartFetcher(cacheDirectory: string): FetchChart {
+  const cache = new Cache(cacheDirectory);
+  const limits = new RateLimits(cache);
+  const registries = new OciRegistries(cache);
+  const findInIndex = httpRepositories(cache, registries);
+
+  return async (request, { sandbox, pickVersion, signal }) => {
     requireAllowed(request, request.repository, 'spec.repoUrl is');
-    const download = limits.downloader(request, means.signal);
-    const archive = await means.sandbox.fetch((roomBytes) => {
-      const fetching: Fetching = { ...means, get: (it, access) => download({ ...it, roomBytes }, access) };
-      return request.repository.protocol === 'oci:'
-        ? registries.find(request, fetching)
-        : findInIndex(request, fetching);
-    });
-    return readChart(means.sandbox, archive);
+    const download = limits.downloader(request, signal);
+    const roomBytes = sandbox.isSmall ? 2 * sandbox.room.outputBytes : Infinity;
+    const get: Get = (it, access) => sandbox.waitFor(download({ ...it, roomBytes }, access));
+    const fetching = { pickVersion, signal, roomBytes, get };
+    const isRegistry = request.repository.protocol === 'oci:';
+    return readChart(await (isRegistry ? registries.find(request, fetching) : findInIndex(request, fetching)));
   };
 }

@@ -1,8 +1,6 @@
 import { FAILSAFE_SCHEMA, load, mergeTag, YAMLException } from 'js-yaml';
 import { isRecord } from '../api/object.ts';
 import { MIB } from '../sandbox/limits.ts';
-import { type Sealed, seal } from '../sandbox/sealed.ts';
-import { isolated } from '../sandbox/task.ts';
 
 export interface IndexEntry {
   version: string;
@@ -11,16 +9,14 @@ export interface IndexEntry {
   digest: string | undefined;
 }
 
-/** Sealed by chart, so that the main process opens only the one that it needs. */
-export type ParsedIndex = { charts: Map<string, Sealed<IndexEntry[]>>; bytes: number } | { problem: string };
+/** One line of JSON for each chart, `[name, entries]`, so that a reader parses only the one that it needs. */
+export type ParsedIndex = { lines: string } | { problem: string };
 
 // Every scalar stays text, so that version 1.10 is not read as 1.1.
 const SCHEMA = FAILSAFE_SCHEMA.withTags(mergeTag);
 const MAX_ENTRIES = 500_000;
 const MAX_CHARTS = 20_000;
 const MAX_MIB_PER_CHART = 8;
-
-export const readIndex = isolated(import.meta.url, "reading the repository's index", parseIndex);
 
 /** Keeps only what a download needs. js-yaml reads a large index many times faster than `yaml` does. */
 export function parseIndex(bytes: Uint8Array): ParsedIndex {
@@ -34,22 +30,25 @@ export function parseIndex(bytes: Uint8Array): ParsedIndex {
   }
   if (!isRecord(index) || !isRecord(index['entries'])) return { problem: 'it has no "entries"' };
 
-  const charts = new Map<string, Sealed<IndexEntry[]>>();
+  const lines: string[] = [];
   let count = 0;
-  let size = 0;
   for (const [name, versions] of Object.entries(index['entries'])) {
     if (!Array.isArray(versions)) continue;
     // Aliases let a small file stand for any number of entries.
     count += versions.length;
     if (count > MAX_ENTRIES) return { problem: `it lists more than ${MAX_ENTRIES} chart versions` };
-    const entries = seal(versions.flatMap(entryOf));
-    if (entries.bytes > MAX_MIB_PER_CHART * MIB)
+    const line = `\n${JSON.stringify([name, versions.flatMap(entryOf)])}`;
+    if (line.length > MAX_MIB_PER_CHART * MIB)
       return { problem: `it lists more than ${MAX_MIB_PER_CHART} MiB of versions for one chart` };
-    size += name.length + entries.compressed.length + 400;
-    charts.set(name, entries);
-    if (charts.size > MAX_CHARTS) return { problem: `it lists more than ${MAX_CHARTS} charts` };
+    if (lines.push(line) > MAX_CHARTS) return { problem: `it lists more than ${MAX_CHARTS} charts` };
   }
-  return { charts, bytes: size };
+  return { lines: `${lines.join('')}\n` };
+}
+
+export function entriesIn(lines: Buffer, name: string): IndexEntry[] | undefined {
+  const start = lines.indexOf(`\n[${JSON.stringify(name)},`);
+  if (start === -1) return undefined;
+  return (JSON.parse(lines.toString('utf8', start, lines.indexOf('\n', start + 1))) as [string, IndexEntry[]])[1];
 }
 
 function entryOf(listed: unknown): IndexEntry[] {

@@ -1,10 +1,11 @@
 import { hash } from 'node:crypto';
 import { z } from 'zod';
 import { shown } from '../policy/repository-url.ts';
+import { Cache } from './cache.ts';
 import { type Answer, bodyOf, unavailable } from './download.ts';
 import { MAX_ARCHIVE_BYTES } from './limits.ts';
 import { jsonOf, RegistrySession, registryOrigin } from './registry-session.ts';
-import { type ArchiveCache, type ChartRequest, type Fetching, requireAllowed, staleDigest } from './source.ts';
+import { type ChartRequest, cachedArchive, cacheKey, type Fetching, requireAllowed, staleDigest } from './source.ts';
 import { chooseVersion, EXACT_VERSION } from './version.ts';
 
 const MANIFEST_TYPES = [
@@ -34,10 +35,10 @@ export interface ListedChart {
 }
 
 export class OciRegistries {
-  readonly #archives: ArchiveCache;
+  readonly #cache: Cache;
 
-  constructor(archives: ArchiveCache) {
-    this.#archives = archives;
+  constructor(cache: Cache) {
+    this.#cache = cache;
   }
 
   /** The chart of a request whose repository is a registry. */
@@ -46,7 +47,12 @@ export class OciRegistries {
     const session = new RegistrySession(get, request.access, request.repository.pathname.slice(1) + request.name);
     let answer = EXACT_VERSION.test(request.version) ? await manifestOf(session, request.version) : undefined;
     if (answer === undefined || answer.status === 404) {
-      const version = await chooseVersion(request, await listVersions(session), pickVersion, signal);
+      const version = await chooseVersion(
+        request,
+        await this.#versions(request, fetching, session),
+        pickVersion,
+        signal,
+      );
       answer = await manifestOf(session, version);
     }
     return this.#layer(request, fetching, session, await chartLayerOf(session, answer));
@@ -69,9 +75,16 @@ export class OciRegistries {
     return this.#layer(request, fetching, session, layer);
   }
 
+  async #versions(request: ChartRequest, { roomBytes }: Fetching, session: RegistrySession): Promise<string[]> {
+    const key = cacheKey(request.access, session.url('tags/list').href);
+    const load = async () => Buffer.from(JSON.stringify(await listVersions(session)));
+    const json = await this.#cache.get(key, { since: Date.now() - (request.maxAgeMs ?? 0), roomBytes }, load);
+    return JSON.parse(json.toString()) as string[];
+  }
+
   #layer(request: ChartRequest, fetching: Fetching, session: RegistrySession, digest: string): Promise<Buffer> {
     const url = session.url(`blobs/${digest}`);
-    return this.#archives.get(request, fetching, url, hexOf(digest), async () =>
+    return cachedArchive(this.#cache, { request, fetching, url, sha256: hexOf(digest) }, async () =>
       verified(await session.get(url, { maxBytes: MAX_ARCHIVE_BYTES, redirectsAnywhere: true }), digest),
     );
   }

@@ -1,6 +1,7 @@
 import { ReleaseFailure } from '../api/failure.ts';
 import { digest } from '../naming/digest.ts';
 import { shown } from '../policy/repository-url.ts';
+import { Cache } from './cache.ts';
 import { type Answer, type Download, download, type RepositoryAccess } from './download.ts';
 import { MAX_RETRY_AFTER_MS } from './limits.ts';
 
@@ -9,28 +10,32 @@ export type Get = (request: Download, access?: RepositoryAccess) => Promise<Answ
 
 /** Remembers which servers asked us to wait, and sends them nothing until then. */
 export class RateLimits {
-  readonly #holds = new Map<string, { until: number; message: string }>();
+  readonly #cache: Cache;
+
+  constructor(cache: Cache) {
+    this.#cache = cache;
+  }
 
   /** A wait holds for one repository and login, so no tenant can close a server to others by what it asks for. */
   downloader({ repository, access: own }: { repository: URL; access: RepositoryAccess }, signal: AbortSignal): Get {
     return async (request, access = own) => {
       const key = digest(JSON.stringify([repository.href, own.authorization, own.ca, request.url.origin]), 64);
-      this.#throwIfHeld(key);
+      await this.#throwIfHeld(key);
       const answer = await download(access, request, signal);
       const waitMs = retryAfterMs(answer);
       if (waitMs > 0) {
         const until = Date.now() + waitMs;
         const message = `${shown(answer.url)} answered HTTP ${answer.status} and asked to wait. It is not asked again before ${new Date(until).toISOString()}.`;
-        for (const [other, hold] of this.#holds) if (hold.until <= Date.now()) this.#holds.delete(other);
-        this.#holds.set(key, { until, message });
-        this.#throwIfHeld(key);
+        await this.#cache.write(key, Buffer.from(JSON.stringify({ until, message })));
+        await this.#throwIfHeld(key);
       }
       return answer;
     };
   }
 
-  #throwIfHeld(key: string): void {
-    const hold = this.#holds.get(key);
+  async #throwIfHeld(key: string): Promise<void> {
+    const stored = await this.#cache.read(key);
+    const hold = stored && (JSON.parse(stored.value.toString()) as { until: number; message: string });
     if (hold === undefined || hold.until <= Date.now()) return;
     throw new ReleaseFailure('ChartUnavailable', hold.message, { retryAfterMs: hold.until - Date.now() });
   }

@@ -1,12 +1,10 @@
 import { digest } from '../naming/digest.ts';
 import { notAllowed } from '../policy/repository-patterns.ts';
 import { shown } from '../policy/repository-url.ts';
-import { MIB } from '../sandbox/limits.ts';
-import { type Sandbox } from '../sandbox/sandbox.ts';
 import { Cache } from './cache.ts';
 import { type RepositoryAccess, unavailable } from './download.ts';
-import { type Get } from './rate-limits.ts';
-import { type PickVersion } from './version.ts';
+import type { Get } from './rate-limits.ts';
+import type { PickVersion } from './version.ts';
 
 export interface ChartRequest {
   /** Ends in a slash. */
@@ -15,6 +13,10 @@ export interface ChartRequest {
   /** An exact version, a range, or empty for the newest stable one. */
   version: string;
   access: RepositoryAccess;
+  /** The deployed version. While it fits `version`, no older one is chosen. */
+  deployed?: string;
+  /** How old a list of versions may be. Without it, a range sees the newest. */
+  maxAgeMs?: number;
   /** Registries are reached without TLS. */
   plainHttp?: boolean;
   /** The digests in the repository's index are not checked. */
@@ -23,7 +25,8 @@ export interface ChartRequest {
 
 /** What one pass fetches with. */
 export interface Fetching {
-  sandbox: Sandbox;
+  /** What the worker has room for. Anything larger fails with `Outgrown`. */
+  roomBytes: number;
   pickVersion: PickVersion;
   get: Get;
   signal: AbortSignal;
@@ -50,18 +53,17 @@ export function staleDigest({ name }: ChartRequest): Error {
 // Without a digest, nothing shows that a repository has replaced an archive.
 const UNVERIFIED_MAX_AGE_MS = 10_000;
 
-export class ArchiveCache {
-  readonly #cache = new Cache<Buffer>(64 * MIB, (archive) => archive.length);
-
-  /** `load` must have checked the archive against `sha256`. */
-  get(
-    request: ChartRequest,
-    { sandbox }: Fetching,
-    url: URL,
-    sha256: string | undefined,
-    load: () => Promise<Buffer>,
-  ): Promise<Buffer> {
-    const since = sha256 === undefined ? performance.now() - UNVERIFIED_MAX_AGE_MS : Number.NEGATIVE_INFINITY;
-    return this.#cache.get(cacheKey(request.access, url.href, sha256), { since, caller: sandbox.id }, load);
-  }
+/** `load` must have checked the archive against `sha256`. */
+export function cachedArchive(
+  cache: Cache,
+  {
+    request,
+    fetching,
+    url,
+    sha256,
+  }: { request: ChartRequest; fetching: Fetching; url: URL; sha256: string | undefined },
+  load: () => Promise<Buffer>,
+): Promise<Buffer> {
+  const since = sha256 === undefined ? Date.now() - UNVERIFIED_MAX_AGE_MS : 0;
+  return cache.get(cacheKey(request.access, url.href, sha256), { since, roomBytes: fetching.roomBytes }, load);
 }

@@ -9,7 +9,7 @@ const WITH_BUILD = /^(=? *v?\d[a-zA-Z0-9.-]*)[+_]([a-zA-Z0-9.-]+)$/;
 
 /** Helm's ranges ignore build metadata, so a version that names a build is looked for only among that build's. */
 export async function chooseVersion(
-  { name, version }: { name: string; version: string },
+  { name, version, deployed }: { name: string; version: string; deployed?: string },
   versions: string[],
   pickVersion: PickVersion,
   signal: AbortSignal,
@@ -18,7 +18,13 @@ export async function chooseVersion(
   const [, base, build] = WITH_BUILD.exec(version) ?? [];
   const candidates = build === undefined ? versions : versions.filter((listed) => listed.endsWith(`+${build}`));
   const range = build === undefined ? version : `${base}+${build}`;
-  const chosen = candidates.length === 0 ? undefined : await pickVersion(candidates, range, signal);
+  // The deployed version competes even when the repository has lost it, so that no older one wins.
+  const lost = deployed !== undefined && build === undefined && !versions.includes(deployed) ? [deployed] : [];
+  const chosen = candidates.length === 0 ? undefined : await pickVersion([...candidates, ...lost], range, signal);
+  if (chosen !== undefined && lost.includes(chosen))
+    throw unavailable(
+      `the repository no longer lists version ${JSON.stringify(chosen)} of chart ${name}, which is deployed, nor a newer one that fits. To go down, set spec.version to an older one.`,
+    );
   if (chosen !== undefined) return chosen;
   const wanted = version === '' ? 'stable version' : `version that matches ${JSON.stringify(version)}`;
   const some = versions.slice(0, 5).map((listed) => JSON.stringify(listed.slice(0, 40)));

@@ -2,9 +2,9 @@ import { z } from 'zod';
 import { CONFIG_MAPS, SECRETS } from '../api/built-in.ts';
 import { HELM_RELEASES, type HelmRelease } from '../api/helm-release.ts';
 import { apiVersionOf, type KubeObject, type Resource } from '../api/object.ts';
+import type { ValuesSource } from '../deployer/values.ts';
 import { readEntries } from '../inspect/read/documents.ts';
 import { encodeSecretData } from '../kube/secret-data.ts';
-import type { ValuesSource } from '../releases/observe/values.ts';
 import type { Cluster, KubectlOptions } from './cluster.ts';
 import { readInput } from './session.ts';
 

@@ -1,51 +1,13 @@
-import { ReleaseFailure } from '../api/failure.ts';
-import { type PackedChart } from '../charts/packed-chart.ts';
-import { type Outline } from '../manifest/outline.ts';
-import type { OwnerMark } from '../naming/owner-mark.ts';
-import { type Sealed, seal } from '../sandbox/sealed.ts';
-
-/** A release, as the object in `namespace` sees it. An engine acts with that namespace's deployer's rights at most. */
-export interface ReleaseRef {
-  name: string;
-  namespace: string;
-}
-
-export interface Revision {
-  number: number;
-  status: 'deployed' | 'superseded' | 'failed' | 'pending' | 'uninstalled';
-  /** Where the release's objects go by default. */
-  namespace: string;
-  owner: OwnerMark | undefined;
-  /** The digest of the spec and values that made this revision. */
-  inputs: string | undefined;
-  /** Set, from the object's status, until its workloads have come up. `lastGood` is where to return if they never do. */
-  awaited?: { lastGood: number | undefined };
-  /** Under Helm: its record has the label of spec.protect. */
-  protected?: boolean;
-  /** Under Tiller: `forget` refuses a release whose newest revision is stuck. Only `purge` removes it. */
-  stuck?: boolean;
-  /** Under Tiller: what a revision with no owner mark was made from, and when. */
-  legacy?: { chartName: string; chartVersion: string; values: string; deployedAt: number };
-}
-
-/** Rendered YAML, which only a task may parse. */
-export interface Manifests {
-  manifest: Sealed<string[]>;
-  hooks: Sealed<string[]>;
-}
-
-export interface Content extends Manifests {
-  chartName: string;
-  chartVersion: string;
-  /** Undefined where the record does not say. */
-  chartDigest?: string;
-  /** The revision's values as text. */
-  values: Sealed<string>;
-  /** False only if the record says that no Secret went into it. */
-  secretInputs: boolean;
-  /** The uids of its objects that were there before it. */
-  preexisting: string[];
-}
+import type { HelmReleaseSpec, HelmReleaseStatus, ObjectRef } from '../api/helm-release.ts';
+import type { Resource } from '../api/object.ts';
+import type { PackedChart } from '../charts/packed-chart.ts';
+import type { Context, Waiting } from '../deployer/context.ts';
+import type { ReleaseExists } from '../deployer/observe.ts';
+import type { Manifest } from '../manifest/hooks.ts';
+import type { Rendered } from '../manifest/refs.ts';
+import type { Content, Revision, Stored } from '../plan/revision.ts';
+import type { Snapshot } from '../plan/snapshot.ts';
+import { HelmProgram } from './helm/program.ts';
 
 export interface Source {
   chart: PackedChart;
@@ -57,130 +19,75 @@ export interface Source {
   secretInputs: boolean;
 }
 
-export type RenderMode = 'install' | 'upgrade' | 'offline';
-
-/** What a revision keeps of its chart, beside the objects. */
-export interface ChartDetails {
-  /** The chart's Chart.yaml. */
-  metadata: Record<string, unknown> & { name: string; version: string };
-  defaultValues: unknown;
-  notes: string;
+export interface RenderMode {
+  action: 'install' | 'upgrade';
+  /** Needs no rights or served kinds, and `lookup` finds nothing. The chart is told that these kinds are served. */
+  offline?: Resource[];
 }
 
-export interface Rendering extends Manifests {
-  chartName: string;
-  chartVersion: string;
-  details: Sealed<ChartDetails>;
+export type Rendering = Manifest<Rendered> & Pick<Content, 'chart' | 'values'>;
+
+/** A revision that is about to begin: rendered once, transformed and checked. */
+export interface Draft extends Content, Pick<Revision, 'inputs' | 'pin'> {
+  action: 'install' | 'upgrade' | 'rollback';
+  /** For a rollback: the revision that it goes back to. */
+  restores?: number;
+  /** For a rollback: a person asked for it. Otherwise it undoes a revision that failed. */
+  asked?: boolean;
+  /** It takes the place of the newest revision, which failed, if the engine can do that. */
+  inPlace?: boolean;
+  /** It counts as good only once its workloads and tests have shown that. */
+  provisional?: boolean;
 }
 
-/** Exactly what to apply: rendered once, then checked and transformed. */
-export interface Plan extends Pick<Rendering, 'chartName' | 'chartVersion' | 'details'>, Pick<RunOptions, 'cleared'> {
-  chartDigest?: string;
-  /** Hooks included, which their annotations tell apart. */
-  objects: Outline[];
-  values: string[];
-  secretInputs: boolean;
-  owner: OwnerMark;
-  inputs: string;
-  preexisting: string[];
+export interface EngineContext extends Context {
+  helm: HelmProgram;
+  /** As last written. */
+  status: () => HelmReleaseStatus;
+  /** Also aborts when the object is deleted. For a download or a rendering, which nobody should have to sit out. */
+  untilDeleted: AbortSignal;
+  /** Hands the memo over now, for a pass that may be cut off. Rejects if we may no longer act. */
+  remember: () => Promise<void>;
 }
 
-export interface RunOptions {
-  /** Whether the engine itself waits for the workloads. */
-  wait: boolean;
-  timeoutSeconds: number;
-  historyLimit: number;
-  /** Whether a hook may run. */
-  hooks: boolean;
-  /** The size of the objects and values that the run works on. */
-  inputBytes: number;
-  /** The uids of the release's objects that lack Helm's annotations. Helm is refused any other such object. */
-  cleared?: string[];
-}
+export type OpenEngine = (context: EngineContext) => Engine;
 
-/** For a task. */
-export function renderingOf(details: ChartDetails, manifest: string, hooks: string[]): Rendering {
-  const { name, version } = details.metadata;
-  const sealed = { details: seal(details), manifest: seal([manifest]), hooks: seal(hooks) };
-  return { chartName: name.slice(0, 253), chartVersion: version.slice(0, 256), ...sealed };
-}
-
-/** The engine refused or failed. */
-export class EngineError extends Error {
-  override readonly name = 'EngineError';
-  /** Whether the message is Helm's or Tiller's own, and so may quote values. */
-  readonly verbatim: boolean;
-
-  constructor(message: string, { verbatim = false } = {}) {
-    super(message);
-    this.verbatim = verbatim;
-  }
-}
-
-/** For `.catch`: the engine's refusal becomes a value. */
-export function asRefusal(error: unknown): EngineError {
-  if (error instanceof EngineError) return error;
-  throw error;
-}
-
-/** The install may have created objects, and no record of ours names them. */
-export class UnrecordedInstall extends EngineError {}
-
-/** A fault that will pass, and says nothing about the release. */
-export class EngineUnavailable extends Error {
-  override readonly name = 'EngineUnavailable';
-}
-
-/** A parser's error for a values file quotes the file, so only the place is kept. */
-export function invalidValues({ origins }: Pick<Source, 'origins'>, index: number, line?: number): ReleaseFailure {
-  const problem = line === undefined ? 'is not a YAML map' : `is not valid YAML at line ${line}`;
-  return new ReleaseFailure('ValuesInvalid', `${origins?.[index] ?? 'a values file'} ${problem}.`);
-}
-
-/** Does what it is told: the caller has checked the claim and the owner mark. */
+/** One release's storage and its way to the cluster. The caller has checked the claim, the owner mark and the plan. */
 export interface Engine {
+  /** Whether it writes with rights of its own, so that only our checks confine it. */
+  readonly bypassesRbac: boolean;
+  /** Refuses a spec that asks for what this engine cannot do. */
+  checkSpec(spec: HelmReleaseSpec): void;
+
   /** Newest first, and empty when there is no release. It is asked on every pass, so it starts no process. */
-  history(release: ReleaseRef, signal: AbortSignal): Promise<Revision[]>;
-  content(release: ReleaseRef, revision: number, signal: AbortSignal): Promise<Content>;
+  history(): Promise<Revision[]>;
+  /** As this pass last saw it, if it has looked and the engine keeps that. */
+  lastHistory?: () => Revision[] | undefined;
+  content(revision: Revision): Promise<Stored>;
+  /** Whether another release of this name exists in the namespace. */
+  exists: ReleaseExists;
+  /** The objects in which this revision and the next are recorded, where the deployer can watch those. */
+  recordsOf(revision: Revision): ObjectRef[];
 
-  /** Changes nothing. `offline` gives only the objects: it needs no rights or served kinds, and `lookup` finds nothing. */
-  render(release: ReleaseRef, source: Source, mode: RenderMode, signal: AbortSignal): Promise<Rendering>;
-  /** The crds/ folders of the chart and its enabled subcharts, as YAML. Undefined if it has none. */
-  renderCrds(release: ReleaseRef, source: Source, signal: AbortSignal): Promise<Sealed<string[]> | undefined>;
+  render(source: Source, mode: RenderMode): Promise<Rendering>;
+  /** The crds/ folders of the chart and its enabled subcharts. */
+  renderCrds(source: Source): Promise<Rendered[]>;
 
-  install(release: ReleaseRef, plan: Plan, options: RunOptions, signal: AbortSignal): Promise<void>;
-  upgrade(release: ReleaseRef, plan: Plan, options: RunOptions, signal: AbortSignal): Promise<void>;
-  rollback(release: ReleaseRef, revision: number, options: RunOptions, signal: AbortSignal): Promise<void>;
-  /** Makes a pending revision, whose process has died, read as failed. */
-  unlock(release: ReleaseRef, revision: number, signal: AbortSignal): Promise<void>;
-  /** Records that a revision's workloads never came up, where the engine's storage can say that. */
-  markFailed(release: ReleaseRef, revision: number, signal: AbortSignal): Promise<void>;
-  /** Makes a revision that someone else made read as ours. Tiller cannot: see `releases/tiller/take-over.ts`. */
-  mark(
-    release: ReleaseRef,
-    revision: number,
-    marks: Pick<Plan, 'owner' | 'inputs'>,
-    signal: AbortSignal,
-  ): Promise<void>;
-  /** Replaces what a revision says that it applied, and changes no object. Tiller needs new revisions for that. */
-  rewrite(
-    release: ReleaseRef,
-    revision: number,
-    content: Pick<Plan, 'owner' | 'objects'>,
-    signal: AbortSignal,
-  ): Promise<void>;
-  /** Runs delete hooks, and deletes every object the newest manifest names, whoever owns it now. */
-  uninstall(release: ReleaseRef, options: RunOptions, signal: AbortSignal): Promise<void>;
-  /** Drops the history and leaves every object alone. */
-  forget(release: ReleaseRef, signal: AbortSignal): Promise<void>;
-}
+  /** The last checks before a revision begins, which change no object. Resolves to the snapshot to begin from. */
+  check(snapshot: Snapshot, options?: { readOnly: boolean }): Promise<Snapshot>;
+  /** Records a revision and carries it out, as far as it can now. `announce` gets its number before anything changes. */
+  begin(draft: Draft, snapshot: Snapshot, announce: (revision: number) => Promise<void>): Promise<Waiting | undefined>;
+  /** Carries on with a pending revision, or runs the tests of a deployed one, which then counts as good. */
+  resume(stored: Stored, snapshot: Snapshot): Promise<Waiting | undefined>;
+  /** Carries out an uninstall, and then drops the history. */
+  uninstall(latest: Stored, snapshot: Snapshot): Promise<Waiting | undefined>;
 
-/** Tiller acts with its own rights, and keeps its records outside the release's namespace. See `releases/tiller`. */
-export interface TillerEngine extends Engine {
-  /** Drops the history, and deletes every object that the newest manifest names. It runs no hook. */
-  purge(release: ReleaseRef, signal: AbortSignal): Promise<void>;
-}
-
-export function isTiller(engine: Engine): engine is TillerEngine {
-  return 'purge' in engine;
+  /** Resolves to a wait if the engine is still working on the revision. */
+  markFailed(revision: Revision, description: string): Promise<Waiting | undefined>;
+  /** Makes a revision that someone else made read as ours. Left out where only a new revision can. */
+  mark?: (revision: Revision, inputs: string) => Promise<void>;
+  /** Makes a record name API versions that are served, and leave out kinds that are gone. No object changes. */
+  replaceRetiredApis(stored: Stored): Promise<void>;
+  /** Drops what is left of a release whose namespace is being deleted. */
+  forget(): Promise<void>;
 }

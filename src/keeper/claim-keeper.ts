@@ -13,13 +13,13 @@ import { hasHolderLabels } from '../claims/holder-labels.ts';
 import { type Candidate, keepClaim, rivalsOf } from '../claims/upkeep.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { hasCode, messageOf } from '../kube/errors.ts';
-import { type RecordEvent } from '../kube/events.ts';
+import type { RecordEvent } from '../kube/events.ts';
 import { Reflector } from '../kube/reflector.ts';
 import { claimNameOf, type Key } from '../naming/key.ts';
 import { quote } from '../naming/quote.ts';
 import { MAX_RELEASES } from '../policy/name-rules.ts';
 import type { Audit } from '../telemetry/audit.ts';
-import { type Logger } from '../telemetry/log.ts';
+import type { Logger } from '../telemetry/log.ts';
 import { claimRecord } from './claim-record.ts';
 import { Conflicts, type ReportConflict } from './conflicts.ts';
 
@@ -150,6 +150,10 @@ export class ClaimKeeper {
       }
     }
     for (const name of new Set([...before, ...keys.keys()])) this.#consider(name);
+  }
+
+  isContested(key: Key): boolean {
+    return this.#candidatesOf(claimNameOf(key)).length > 1;
   }
 
   /** Says that an object has more releases than get claims. */

@@ -1,4 +1,4 @@
-import type { KubeObject, Resource } from '../api/object.ts';
+import type { Resource } from '../api/object.ts';
 import { backoff, pause } from '../async/pause.ts';
 import type { KubeClient, Selection } from './client.ts';
 import { hasCode } from './errors.ts';
@@ -9,7 +9,7 @@ export interface ChangeWatchOptions {
   selection: Pick<Selection, 'namespace' | 'labelSelector'>;
   /** How long one request lasts. The right to watch is checked again only at the next. */
   seconds: number;
-  onChange: (object: KubeObject) => void;
+  onChange: (name: string) => void;
   /** Changes may have been missed, or the right to see them lost. */
   onGap: () => void;
 }
@@ -48,9 +48,9 @@ export class ChangeWatch {
 
   async #follow(signal: AbortSignal): Promise<void> {
     const { kube, resource, selection, seconds, onChange, onGap } = this.#options;
-    const first = await kube
-      .pages(resource, { namespace: selection.namespace, metadataOnly: true, pageSize: 1 }, signal)
-      .next();
+    // No object has this name, so the list is empty and only says from where to watch.
+    const none = { namespace: selection.namespace, metadataOnly: true, fieldSelector: 'metadata.name=_' };
+    const first = await kube.pages(resource, none, signal).next();
     let resourceVersion = first.done ? '' : first.value.resourceVersion;
     this.#begun.resolve();
     if (this.isFailing) onGap();
@@ -59,10 +59,9 @@ export class ChangeWatch {
       // A list can work where a watch is forbidden, so only a watch that lasts ends a run of failures.
       const lasted = setTimeout(() => (this.#failures = 0), 1000);
       try {
-        const request = { ...selection, metadataOnly: true, resourceVersion, seconds };
-        for await (const { type, object } of kube.watch(resource, request, signal)) {
-          if (type !== 'BOOKMARK') onChange(object);
-          resourceVersion = object.metadata.resourceVersion ?? '';
+        for await (const event of kube.watchNames(resource, { ...selection, resourceVersion, seconds }, signal)) {
+          if (event.name !== undefined) onChange(event.name);
+          resourceVersion = event.resourceVersion ?? resourceVersion;
         }
       } finally {
         clearTimeout(lasted);

@@ -22,6 +22,8 @@ export interface WatchEvent<T> {
   object: T;
 }
 
+type WatchRequest = Selection & { resourceVersion: string; seconds?: number };
+
 export type PatchOperation =
   { op: 'add' | 'replace' | 'test'; path: string; value: unknown } | { op: 'remove'; path: string };
 
@@ -37,6 +39,8 @@ interface Page<T> {
 }
 
 const PAGE_SIZE = 500;
+// Room for a name and a generateName of 253 characters, which come before the resourceVersion.
+const EVENT_START = 2048;
 // The server ends every watch after this long, so a longer silence means that the connection is dead.
 const WATCH_SECONDS = 20;
 // An object can be 1.5 MiB, so a full page of a tenant's objects would not fit in memory.
@@ -59,6 +63,11 @@ export class KubeClient {
   as(user: string, extra: Record<string, string> = {}): KubeClient {
     const extras = Object.entries(extra).map(([key, value]) => [`impersonate-extra-${encodeURIComponent(key)}`, value]);
     return new KubeClient(this.#transport, { 'impersonate-user': user, ...Object.fromEntries(extras) });
+  }
+
+  /** The headers by which it acts as someone else. Empty if it does not. */
+  get impersonation(): Record<string, string> {
+    return this.#headers;
   }
 
   call<T>(call: Call): Promise<T> {
@@ -114,7 +123,8 @@ export class KubeClient {
   ): Promise<void> {
     const headers = { 'content-type': 'application/merge-patch+json' };
     const body = { metadata: { uid, resourceVersion, ...marks } };
-    await this.call({ method: 'PATCH', path: pathOf(resource, { namespace, name }), headers, body, signal });
+    const path = `${pathOf(resource, { namespace, name })}?fieldManager=helm-tenancy-marks`;
+    await this.call({ method: 'PATCH', path, headers, body, signal });
   }
 
   /** A uid or resourceVersion in `address` is a precondition. */
@@ -122,9 +132,10 @@ export class KubeClient {
     resource: Resource,
     address: Address & Pick<ObjectMeta, 'uid' | 'resourceVersion'>,
     signal: AbortSignal,
+    propagationPolicy: 'Background' | 'Orphan' = 'Background',
   ): Promise<void> {
     const { uid, resourceVersion } = address;
-    const body = { preconditions: { uid, resourceVersion }, propagationPolicy: 'Background' };
+    const body = { preconditions: { uid, resourceVersion }, propagationPolicy };
     await this.call({ method: 'DELETE', path: pathOf(resource, address), body, signal });
   }
 
@@ -156,9 +167,34 @@ export class KubeClient {
   /** One watch request. It ends by itself, and throws a 410 when `resourceVersion` is too old. */
   async *watch<T = KubeObject>(
     resource: Resource,
-    { seconds = WATCH_SECONDS, ...selection }: Selection & { resourceVersion: string; seconds?: number },
+    request: WatchRequest,
     signal: AbortSignal,
   ): AsyncGenerator<WatchEvent<T>> {
+    for await (const line of this.#watchLines(resource, request, signal)) yield JSON.parse(line) as WatchEvent<T>;
+  }
+
+  /**
+   * As `watch`, at a cost that no object's size changes: only the start of each event is kept, where the API server
+   * writes the name and the resourceVersion. A bookmark has no name.
+   */
+  async *watchNames(
+    resource: Resource,
+    request: WatchRequest,
+    signal: AbortSignal,
+  ): AsyncGenerator<Partial<Pick<ObjectMeta, 'name' | 'resourceVersion'>>> {
+    for await (const start of this.#watchLines(resource, { ...request, metadataOnly: true }, signal, EVENT_START)) {
+      const field = (name: string) => new RegExp(`"${name}":("(?:[^"\\\\]|\\\\.)*")`).exec(start)?.[1] ?? '""';
+      const [name, resourceVersion] = ['name', 'resourceVersion'].map((it) => JSON.parse(field(it)) as string);
+      yield { name: name || undefined, resourceVersion: resourceVersion || undefined };
+    }
+  }
+
+  async *#watchLines(
+    resource: Resource,
+    { seconds = WATCH_SECONDS, ...selection }: WatchRequest,
+    signal: AbortSignal,
+    maxLength?: number,
+  ): AsyncGenerator<string> {
     const path = selectionPath(resource, selection, {
       watch: 'true',
       allowWatchBookmarks: 'true',
@@ -166,11 +202,13 @@ export class KubeClient {
       resourceVersion: selection.resourceVersion,
     });
     const headers = { ...this.#headers, ...accepting(selection, 'PartialObjectMetadata') };
-    for await (const line of this.#transport.lines({ method: 'GET', path, headers, signal }, (seconds + 5) * 1000)) {
-      const event = JSON.parse(line) as WatchEvent<T> | { type: 'ERROR'; object: { code: number } };
-      if (event.type === 'ERROR')
-        throw KubeError.fromAnswer(`watch ${resource.plural}`, event.object.code, event.object);
-      yield event;
+    const call = { method: 'GET', path, headers, signal } as const;
+    for await (const line of this.#transport.lines(call, (seconds + 5) * 1000, maxLength)) {
+      if (line.startsWith('{"type":"ERROR"')) {
+        const { object } = JSON.parse(line) as { object: { code: number } };
+        throw KubeError.fromAnswer(`watch ${resource.plural}`, object.code, object);
+      }
+      yield line;
     }
   }
 }

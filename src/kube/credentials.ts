@@ -29,7 +29,7 @@ export interface Credentials {
   /** The headers that make us act as the kubeconfig's `as`. */
   impersonation?: Record<string, string | string[] | undefined>;
   /** Reads tokens and certificates anew, since both rotate. `refused` says that the last ones got a 401. */
-  access(refused?: boolean): Promise<Access>;
+  access: (refused?: boolean) => Promise<Access>;
 }
 
 type Config = InstanceType<typeof KubeConfig>;

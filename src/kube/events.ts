@@ -2,7 +2,7 @@ import { hash, randomBytes } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { EVENTS } from '../api/built-in.ts';
 import type { KubeObject } from '../api/object.ts';
-import { type Logger } from '../telemetry/log.ts';
+import type { Logger } from '../telemetry/log.ts';
 import type { KubeClient } from './client.ts';
 import { ignoring, messageOf } from './errors.ts';
 
@@ -38,9 +38,8 @@ export function eventRecorder(kube: KubeClient, log: Logger): RecordEvent {
       Object.assign(same, { message, count: same.count + 1 });
       const fields = Object.entries({ count: same.count, lastTimestamp: now, message: happening.message });
       const operations = fields.map(([field, value]) => ({ op: 'add', path: `/${field}`, value }) as const);
-      // It may have expired, and an installation from before may not let us patch.
-      if (await kube.patch(EVENTS, { namespace, name: same.name }, operations, signal).catch(ignoring(403, 404)))
-        return;
+      // The Event may have expired.
+      if (await kube.patch(EVENTS, { namespace, name: same.name }, operations, signal).catch(ignoring(404))) return;
     }
     const created = {
       name: `${name.slice(0, 200).replace(/[-.]+$/, '')}.${randomBytes(8).toString('hex')}`,

@@ -13,7 +13,7 @@ export interface Call {
   body?: unknown;
   /** A larger answer is dropped, and fails with the code 413. */
   maxBytes?: number;
-  /** The answer is given as bytes, for a task to parse. */
+  /** The answer is given as bytes, as for a pod's log. */
   unparsed?: boolean;
   /** Is given each Warning header of an answer that succeeded, as it was sent. */
   onWarning?: (header: string) => void;
@@ -35,11 +35,12 @@ const CREDENTIALS_MAX_AGE_MS = 30_000;
 const MAX_RETRIES = 10;
 const MAX_RETRY_AFTER_SECONDS = 60;
 
-/** One bounded, kept-alive pool for requests. Watches hold a connection each, so they have their own. */
+/** One bounded, kept-alive pool for requests. Watches last, so they have their own. */
 export class Transport {
   readonly clock = new ServerClock();
   readonly #credentials: Credentials;
   readonly #origin: string;
+  readonly #sharedWatches: boolean;
   readonly #pathPrefix: string;
   #session: Session | undefined;
   #refreshing: Promise<Session> | undefined;
@@ -48,7 +49,9 @@ export class Transport {
   #poolsAreSuspect = false;
   #refused = false;
 
-  constructor(credentials: Credentials) {
+  /** With `sharedWatches`, watches share connections over HTTP/2, for a process that has thousands. */
+  constructor(credentials: Credentials, { sharedWatches = false } = {}) {
+    this.#sharedWatches = sharedWatches;
     const server = new URL(credentials.server);
     this.#credentials = credentials;
     this.#origin = server.origin;
@@ -75,16 +78,16 @@ export class Transport {
     }
   }
 
-  /** Yields each line of a streamed answer, and fails when nothing arrives for `silenceMs`. */
-  async *lines(call: Call, silenceMs: number): AsyncGenerator<string> {
+  /** Yields each line of a streamed answer, cut to `maxLength`, and fails when nothing arrives for `silenceMs`. */
+  async *lines(call: Call, silenceMs: number, maxLength?: number): AsyncGenerator<string> {
     try {
       const decoder = new TextDecoder();
       let rest = '';
       for await (const chunk of await this.#send('watches', call, silenceMs)) {
         const lines = decoder.decode(chunk as Buffer, { stream: true }).split('\n');
         lines[0] = rest + lines[0];
-        rest = lines.pop() ?? '';
-        yield* lines;
+        rest = lines.pop()?.slice(0, maxLength) ?? '';
+        yield* lines.map((line) => line.slice(0, maxLength));
       }
     } catch (error) {
       throw asKubeError(call, error);
@@ -150,16 +153,19 @@ export class Transport {
     if (pools === undefined || this.#session?.tls !== tls || this.#poolsAreSuspect) {
       this.#poolsAreSuspect = false;
       void Promise.allSettled([pools?.requests.close(), pools?.watches.destroy()]);
-      pools = { requests: this.#open(access.tls, MAX_CONNECTIONS), watches: this.#open(access.tls) };
+      pools = {
+        requests: this.#open(access.tls, { connections: MAX_CONNECTIONS, allowH2: false }),
+        watches: this.#open(access.tls, { allowH2: this.#sharedWatches }),
+      };
     }
     this.#session = { ...pools, tls, authorization: access.authorization };
     this.#refreshAt = performance.now() + CREDENTIALS_MAX_AGE_MS;
     return this.#session;
   }
 
-  #open(tls: TlsSettings, connections?: number): Dispatcher {
+  #open(tls: TlsSettings, pooling: { connections?: number; allowH2: boolean }): Dispatcher {
     // Under the API server's 90 s idle limit, so that we close first and never write to a closing connection.
-    const options = { connections, allowH2: false, keepAliveTimeout: 60_000 };
+    const options = { ...pooling, keepAliveTimeout: 60_000 };
     const uri = this.#credentials.proxyUrl;
     if (uri === undefined) return new Pool(this.#origin, { ...options, connect: tls });
     return new ProxyAgent({ ...options, uri, requestTls: tls });

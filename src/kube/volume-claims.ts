@@ -20,17 +20,17 @@ export interface OwnedClaim extends VolumeClaim {
 const MAX_DEPTH = 8;
 
 /**
- * The claims in a namespace, read as metadata. An owner that `kube` may not read is still listed, but its own owners
+ * The claims in a namespace, or in all, read as metadata. An owner that `kube` may not read is still listed, but its own owners
  * are not. A claim that a pod owns is an ephemeral volume, which goes at every restart, so it has no owners here.
  */
 export async function listVolumeClaims(
   { kube, discovery }: { kube: KubeClient; discovery: Discovery },
-  namespace: string,
+  within: string | undefined,
   signal: AbortSignal,
 ): Promise<OwnedClaim[]> {
   const parents = new Map<string, OwnerReference[]>();
 
-  async function parentsOf(owner: OwnerReference): Promise<OwnerReference[]> {
+  async function parentsOf(owner: OwnerReference, namespace: string | undefined): Promise<OwnerReference[]> {
     const known = parents.get(owner.uid);
     if (known !== undefined) return known;
     const resource = await discovery.find(owner, signal);
@@ -43,7 +43,7 @@ export async function listVolumeClaims(
   }
 
   const claims: OwnedClaim[] = [];
-  for (const { metadata } of await kube.list(VOLUME_CLAIMS, { namespace, metadataOnly: true }, signal)) {
+  for (const { metadata } of await kube.list(VOLUME_CLAIMS, { namespace: within, metadataOnly: true }, signal)) {
     const all = new Map<string, OwnerReference>();
     let owners = (metadata.ownerReferences ?? []).filter((it) => it.apiVersion !== 'v1' || it.kind !== 'Pod');
     for (let depth = 0; depth < MAX_DEPTH && owners.length > 0; depth += 1) {
@@ -51,7 +51,7 @@ export async function listVolumeClaims(
       for (const owner of owners) {
         if (all.has(owner.uid)) continue;
         all.set(owner.uid, owner);
-        next.push(...(await parentsOf(owner)));
+        next.push(...(await parentsOf(owner, metadata.namespace)));
       }
       owners = next;
     }

@@ -1,15 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ReleaseFailure } from '../api/failure.ts';
 import type { KubeObject } from '../api/object.ts';
-import { isHook } from './hooks.ts';
-import { describeRef, refId } from './refs.ts';
+import { describeRef, type Rendered, refId } from './refs.ts';
 
-/** Keeps one of each object that the chart renders twice alike. Hooks may share a name, as they run at different times. */
-export function withoutDuplicates(objects: KubeObject[], defaultNamespace: string): KubeObject[] {
+/** Keeps one of each object that the chart renders twice alike. */
+export function withoutDuplicates(objects: Rendered[], defaultNamespace: string): Rendered[] {
   const seen = new Map<string, KubeObject>();
-  return objects.filter((object) => {
+  return objects.filter(({ object }) => {
     const { apiVersion, kind, metadata } = object;
-    if (isHook(object) || metadata.name === '') return true;
+    if (metadata.name === '') return true;
     const ref = { apiVersion, kind, namespace: metadata.namespace || defaultNamespace, name: metadata.name };
     const placed = { ...object, metadata: { ...metadata, namespace: ref.namespace } };
     const first = seen.get(refId(ref));

@@ -2,21 +2,22 @@ import { z } from 'zod';
 import type { KubeObject } from '../api/object.ts';
 import { conditions, groupKindOf, holds, type Workload, workload } from './workload.ts';
 
-// Whether a live object is well, by the conventions of kstatus.
+// Whether a live object is well, by the conventions of kstatus. Healthy and spec.wait both go by these rules.
 
-export interface Ailment {
+export interface HealthProblem {
   /** `InProgress` may pass by itself. */
   state: 'InProgress' | 'Failed' | 'NotFound';
   /** Continues a sentence that starts with the object's name. */
   why: string;
 }
 
-const inProgress = (why: string): Ailment => ({ state: 'InProgress', why });
-const failed = (why: string): Ailment => ({ state: 'Failed', why });
+const inProgress = (why: string): HealthProblem => ({ state: 'InProgress', why });
+const failed = (why: string): HealthProblem => ({ state: 'Failed', why });
 
-const RULES: Record<string, (it: Workload) => Ailment | undefined> = {
+const RULES: Record<string, (it: Workload) => HealthProblem | undefined> = {
   'apps/Deployment'(it) {
     const { spec, status } = it;
+    if (spec.paused) return undefined;
     if (status.conditions.some(({ reason }) => reason === 'ProgressDeadlineExceeded'))
       return failed('has passed its progress deadline');
     const counts = {
@@ -32,26 +33,36 @@ const RULES: Record<string, (it: Workload) => Ailment | undefined> = {
   },
   'apps/StatefulSet'(it) {
     const { spec, status } = it;
-    if (spec.updateStrategy?.type === 'OnDelete') return undefined;
-    const toUpdate = spec.replicas - (spec.updateStrategy?.rollingUpdate?.partition ?? 0);
+    const toUpdate = updatesItself(it) ? spec.replicas - (spec.updateStrategy?.rollingUpdate?.partition ?? 0) : 0;
     return (
       short(spec.replicas, { ready: status.readyReplicas }) ??
       short(toUpdate, { updated: status.updatedReplicas }) ??
       surplus(it)
     );
   },
-  'apps/DaemonSet': ({ status }) =>
-    status.observedGeneration === 0
-      ? inProgress('has not been seen by its controller yet')
-      : short(status.desiredNumberScheduled, {
-          ready: status.numberReady,
-          updated: status.updatedNumberScheduled,
-          available: status.numberAvailable,
-        }),
-  'apps/ReplicaSet': ({ spec, status }) =>
-    short(spec.replicas, { ready: status.readyReplicas, available: status.availableReplicas }),
-  'batch/Job': (it) => (holds(it, 'Failed') ? failed('has failed') : undefined),
+  'apps/DaemonSet'(it) {
+    const { status } = it;
+    if (status.observedGeneration === 0) return inProgress('has not been seen by its controller yet');
+    const updated = updatesItself(it) && { updated: status.updatedNumberScheduled };
+    return short(status.desiredNumberScheduled, {
+      ready: status.numberReady,
+      ...updated,
+      available: status.numberAvailable,
+    });
+  },
+  'apps/ReplicaSet': replicaSet,
+  '/ReplicationController': replicaSet,
+  'batch/Job'(it) {
+    if (holds(it, 'Failed')) return failed('has failed');
+    return it.status.startTime !== undefined || it.spec.suspend ? undefined : inProgress('has not started');
+  },
+  '/Service': ({ spec, status }) =>
+    spec.type === 'LoadBalancer' && spec.externalIPs.length === 0 && status.loadBalancer?.ingress === undefined
+      ? inProgress('has no address from its load balancer')
+      : undefined,
   '/Pod'(it) {
+    if (it.status.containerStatuses.some(({ state }) => state.waiting?.reason === 'CrashLoopBackOff'))
+      return failed('is in a crash loop');
     if (it.status.phase === 'Failed') return failed('has failed');
     return it.status.phase === 'Succeeded' || holds(it, 'Ready') ? undefined : inProgress('is not ready');
   },
@@ -70,7 +81,12 @@ const anyObject = z.object({
 
 /** Whether a release is unwell without an object of this kind. A Job or a Pod may end and be removed by design. */
 export function mustExist(type: { apiVersion: string; kind: string }): boolean {
-  return groupKindOf(type) in RULES && !runsOnce(type);
+  return isWorkload(type) && !runsOnce(type) && type.kind !== 'Service';
+}
+
+/** What spec.wait waits for by itself, as `helm --wait` does. */
+export function isWorkload(type: { apiVersion: string; kind: string }): boolean {
+  return Object.hasOwn(RULES, groupKindOf(type)) && type.kind !== 'Job';
 }
 
 /** These end by design, and creating one again would run it again. */
@@ -79,13 +95,14 @@ export function runsOnce(type: { apiVersion: string; kind: string }): boolean {
 }
 
 /** Undefined for an object that is well. */
-export function ailmentOf(live: KubeObject): Ailment | undefined {
+export function healthProblemOf(live: KubeObject): HealthProblem | undefined {
   const { generation, deletionTimestamp } = live.metadata;
   const it = anyObject.parse(live);
   const because = (type: string): string =>
     it.status.conditions.find((each) => each.type === type)?.reason.slice(0, 100) || 'no reason given';
   if (deletionTimestamp !== undefined) return runsOnce(live) ? undefined : inProgress('is being deleted');
-  if ((it.status.observedGeneration ?? generation) !== generation)
+  const observed = [it.status, ...it.status.conditions.filter(({ type }) => type === 'Ready')];
+  if (observed.some(({ observedGeneration = generation }) => observedGeneration !== generation))
     return inProgress('has not been seen by its controller yet');
   if (holds(it, 'Stalled')) return failed(`is stalled (${because('Stalled')})`);
   if (holds(it, 'Reconciling')) return inProgress(`is reconciling (${because('Reconciling')})`);
@@ -96,12 +113,21 @@ export function ailmentOf(live: KubeObject): Ailment | undefined {
     : undefined;
 }
 
-function short(wanted: number, counts: Record<string, number>): Ailment | undefined {
+function replicaSet({ spec, status }: Workload): HealthProblem | undefined {
+  return short(spec.replicas, { ready: status.readyReplicas, available: status.availableReplicas });
+}
+
+/** With OnDelete, pods are updated only as someone deletes them. */
+function updatesItself({ spec }: Workload): boolean {
+  return spec.updateStrategy?.type !== 'OnDelete';
+}
+
+function short(wanted: number, counts: Record<string, number>): HealthProblem | undefined {
   const [what, has] = Object.entries(counts).find(([, count]) => count < wanted) ?? [];
   return what === undefined ? undefined : inProgress(`has ${has} of ${wanted} pods ${what}`);
 }
 
-function surplus({ spec, status }: Workload): Ailment | undefined {
+function surplus({ spec, status }: Workload): HealthProblem | undefined {
   return status.replicas > spec.replicas
     ? inProgress(`has ${status.replicas - spec.replicas} pods to stop`)
     : undefined;

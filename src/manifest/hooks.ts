@@ -1,52 +1,86 @@
 import type { KubeObject } from '../api/object.ts';
-import type { Located } from './refs.ts';
+import { textAt } from '../naming/field-values.ts';
+import type { Located, Rendered } from './refs.ts';
 
 export const HOOK_ANNOTATION = 'helm.sh/hook';
-
 export const HOOK_DELETE_POLICY = 'helm.sh/hook-delete-policy';
 
-export type HookEvent = 'install' | 'upgrade' | 'delete' | 'rollback';
+export interface HookRun {
+  started_at?: string;
+  completed_at?: string;
+  phase: string;
+}
+
+/** One document that is a hook. It has several objects if it is a List. */
+export interface Hook<T = Located> {
+  name: string;
+  objects: T[];
+  /** As the engine read them, such as `pre-install` or `test`. */
+  events: string[];
+  weight: number;
+  deletePolicies: string[];
+  logPolicies: string[];
+  lastRun?: HookRun;
+}
+
+/** All that a revision consists of. */
+export interface Manifest<T = Located> {
+  /** In the order in which Helm applies them. */
+  objects: T[];
+  hooks: Hook<T>[];
+}
 
 export function isHook({ metadata }: KubeObject): boolean {
   return metadata.annotations?.[HOOK_ANNOTATION] !== undefined;
 }
 
-/** Only `helm test` creates these, and we never run it. */
-export function isTestHook({ metadata }: KubeObject): boolean {
-  const events: unknown = metadata.annotations?.[HOOK_ANNOTATION];
-  return (
-    typeof events === 'string' && events.split(',').every((event) => /^\s*test(-success|-failure)?\s*$/.test(event))
-  );
+export function deletePoliciesOf(object: KubeObject | undefined): string[] {
+  return listedIn(object, HOOK_DELETE_POLICY);
 }
 
-/** Whether it is a hook that may run on `event`: `install`, or `post-install`. One that cannot be read always may. */
-export function runsOn(event: string, { metadata }: KubeObject): boolean {
-  const events: unknown = metadata.annotations?.[HOOK_ANNOTATION];
-  return events !== undefined && (typeof events !== 'string' || events.toLowerCase().includes(event));
+/** Reads a hook's settings from its annotations, where no record of Helm's gives them. */
+export function hookOf<T extends Rendered>(
+  objects: T[],
+  events = listedIn(objects[0]?.object, HOOK_ANNOTATION),
+): Hook<T> {
+  const first = objects[0]?.object;
+  return {
+    name: first?.metadata.name ?? '',
+    objects,
+    events: [...new Set(events.map((event) => (/^test-(success|failure)$/.test(event) ? 'test' : event)))],
+    weight: Number(/^[-+]?\d+$/.exec(first?.metadata.annotations?.['helm.sh/hook-weight'] ?? '')?.[0] ?? 0),
+    deletePolicies: deletePoliciesOf(first),
+    logPolicies: listedIn(first, 'helm.sh/hook-output-log-policy'),
+  };
 }
 
-/** The hooks that may run before or after `action`. */
-export function hooksOn(action: HookEvent, objects: Located[]): Located[] {
-  return objects.filter(({ object }) => runsOn(action, object));
+function listedIn(object: KubeObject | undefined, annotation: string): string[] {
+  const text = textAt(object, 'metadata', 'annotations', annotation);
+  return text?.split(',').map((it) => it.trim().toLowerCase()) ?? [];
 }
 
-/** Such a hook runs only once the workloads are ready, so there the engine has to do the waiting. */
-export function hasPostHook(action: HookEvent, objects: KubeObject[]): boolean {
-  return objects.some((object) => runsOn(`post-${action}`, object));
+/** The hooks of an event, in the order in which Helm runs them. */
+export function hooksOn<T>(event: string, hooks: Hook<T>[]): Hook<T>[] {
+  const byName = (a: Hook<T>, b: Hook<T>): number => Number(a.name > b.name) - Number(a.name < b.name);
+  return hooks.filter(({ events }) => events.includes(event)).sort((a, b) => a.weight - b.weight || byName(a, b));
 }
 
-/**
- * Whether a run of this hook that was left behind is in the way of the next, and holds nothing to keep. Helm clears
- * it only by default, or when the chart asks for that.
- */
-export function blocksNextRun({ kind, metadata }: KubeObject): boolean {
-  const policy: unknown = metadata.annotations?.[HOOK_DELETE_POLICY];
-  if (typeof policy !== 'string' || policy.includes('before-hook-creation')) return false;
-  return policy.includes('hook-succeeded') || kind === 'Job' || kind === 'Pod';
+/** Without the hooks that only a test creates. */
+export function withoutTests<T>(hooks: Hook<T>[]): Hook<T>[] {
+  return hooks.filter(({ events }) => events.some((event) => event !== 'test'));
 }
 
-/** Whether a run of this hook begins by deleting what the last one left. */
-export function replacesLastRun(hook: KubeObject): boolean {
-  const policy: unknown = hook.metadata.annotations?.[HOOK_DELETE_POLICY];
-  return typeof policy !== 'string' || policy.includes('before-hook-creation') || blocksNextRun(hook);
+export function objectsOf<T>(hooks: Hook<T>[]): T[] {
+  return hooks.flatMap(({ objects }) => objects);
+}
+
+/** A revision's objects and those of its hooks, without its tests. */
+export function allObjects<T>({ objects, hooks }: Manifest<T>): T[] {
+  return [...objects, ...objectsOf(withoutTests(hooks))];
+}
+
+/** Replaces the objects, and each hook's. A hook that is left with none is dropped. */
+export function mapManifest<T, U>({ objects, hooks }: Manifest<T>, map: (objects: T[]) => U[]): Manifest<U> {
+  const mapped = hooks.map((hook) => ({ ...hook, objects: map(hook.objects) }));
+  return { objects: map(objects), hooks: mapped.filter((hook) => hook.objects.length > 0) };
 }

@@ -3,37 +3,45 @@ import { isRecord, type KubeObject } from '../api/object.ts';
 import { splitDocuments } from './documents.ts';
 import { parseLikeGo } from './go-yaml.ts';
 import { HOOK_ANNOTATION } from './hooks.ts';
-import { type Misreadings, misreadingsOf } from './misreadings.ts';
+import type { Rendered } from './refs.ts';
 
 /** Parses one document with Helm's own parser, which accepts looser indentation than the YAML standard does. */
 export type ReadYaml = (document: string) => Promise<unknown>;
 
-export interface Manifest {
-  objects: KubeObject[];
-  misreadings: Misreadings;
+/** One parsed document of a manifest. `source` is the template that it came from. */
+export interface Document {
+  value: unknown;
+  source: string | undefined;
 }
 
 // What the API server takes in one request.
-export const MAX_DOCUMENT_BYTES = 3 * 1024 * 1024;
+const MAX_DOCUMENT_BYTES = 3 * 1024 * 1024;
 const MAX_OBJECTS = 5000;
 
 function invalid(problem: string): ReleaseFailure {
   return new ReleaseFailure('RenderFailed', `the chart renders ${problem}.`);
 }
 
-/** The objects in rendered YAML texts, with every list flattened. */
-export async function readManifest(texts: string[], readYaml: ReadYaml): Promise<Manifest> {
-  const documents: unknown[] = [];
-  const objects: KubeObject[] = [];
-  for (const document of texts.flatMap(splitDocuments)) {
+export function parseManifest(text: string, readYaml: ReadYaml): Promise<Document[]> {
+  const parse = async (document: string): Promise<Document> => {
     if (document.length > MAX_DOCUMENT_BYTES) throw invalid('a document of more than 3 MiB');
     const { value } = parseLikeGo(document) ?? { value: await readYaml(document) };
-    documents.push(value);
-    const source = /^# Source: (.{1,200})/m.exec(document)?.[1];
-    for (const object of flatten(value, source === undefined ? '' : ` in ${source}`)) objects.push(object);
-    if (objects.length > MAX_OBJECTS) throw invalid(`more than ${MAX_OBJECTS} objects`);
-  }
-  return { objects, misreadings: misreadingsOf(documents) };
+    return { value, source: /^# Source: (.{1,200})/m.exec(document)?.[1] };
+  };
+  return Promise.all(splitDocuments(text).map(parse));
+}
+
+/** With every list flattened. */
+export function objectsIn(documents: Document[]): Rendered[] {
+  const objects = documents.flatMap(({ value, source }) =>
+    flatten(value, source === undefined ? '' : ` in ${source}`).map((object) => ({ object, source })),
+  );
+  if (objects.length > MAX_OBJECTS) throw invalid(`more than ${MAX_OBJECTS} objects`);
+  return objects;
+}
+
+export async function readObjects(text: string, readYaml: ReadYaml): Promise<Rendered[]> {
+  return objectsIn(await parseManifest(text, readYaml));
 }
 
 function flatten(value: unknown, where: string): KubeObject[] {

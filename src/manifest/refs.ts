@@ -1,12 +1,18 @@
 import type { ObjectRef } from '../api/helm-release.ts';
-import { type Resource, splitApiVersion } from '../api/object.ts';
-import type { Outline } from './outline.ts';
+import { type KubeObject, type Resource, splitApiVersion } from '../api/object.ts';
+import { digest } from '../naming/digest.ts';
+import { whyTypeHoldsData } from './data.ts';
 
 export type Named = { ref: ObjectRef };
 
+/** An object of a chart. `source` is the template that it came from. */
+export interface Rendered {
+  object: KubeObject;
+  source?: string;
+}
+
 /** A rendered object, and where it goes. */
-export interface Located extends Named {
-  object: Outline;
+export interface Located extends Named, Rendered {
   /** Undefined when the cluster does not serve its kind. */
   resource: Resource | undefined;
 }
@@ -14,6 +20,11 @@ export interface Located extends Named {
 /** The same for every version of a kind. */
 export function refId({ apiVersion, kind, namespace, name }: ObjectRef): string {
   return `${splitApiVersion(apiVersion).group}/${kind}/${namespace ?? ''}/${name}`;
+}
+
+/** Stands for an object in the main process, which keeps no text whose length a tenant chooses. */
+export function objectKey(ref: ObjectRef): string {
+  return digest(refId(ref), 16);
 }
 
 /** Later entries win. */
@@ -39,17 +50,21 @@ export function without<T extends Named>(objects: T[], others: Named[]): T[] {
   return objects.filter(({ ref }) => !ids.has(refId(ref)));
 }
 
+export function among<T extends Named>(objects: T[], others: Named[]): T[] {
+  return without(objects, without(objects, others));
+}
+
 /** The named objects that are not in `namespace`, which no deletion of that namespace would take along. */
 export function placedOutside(namespace: string, located: Located[]): ObjectRef[] {
   return refsOf(located).filter((ref) => ref.namespace !== namespace && ref.name !== '');
 }
 
-/** Nothing that we say may advise deleting one of these. */
-export function holdsData({ ref }: Named): boolean {
-  return ['Namespace', 'PersistentVolume', 'PersistentVolumeClaim', 'CustomResourceDefinition'].includes(ref.kind);
-}
-
 /** `advice` is to remove `objects`, and is left out if that could lose data. */
 export function unlessData(objects: Named[], advice: string): string {
-  return objects.some(holdsData) ? '' : advice;
+  return objects.some(({ ref }) => whyTypeHoldsData(ref, { isDataType: () => false })) ? '' : advice;
+}
+
+/** Whether a stored object names an API version that is no longer served. Neither engine can read such a record. */
+export function isRetired({ object, ref, resource }: Located): boolean {
+  return resource === undefined || ref.apiVersion !== object.apiVersion;
 }

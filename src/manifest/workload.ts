@@ -4,23 +4,28 @@ import { splitApiVersion } from '../api/object.ts';
 // The fields of Kubernetes' own kinds that say how a workload is doing.
 
 const count = z.number().catch(0);
-const intOrPercent = z.union([z.number(), z.string()]).optional();
 export const conditions = z
-  .array(z.object({ type: z.string(), status: z.string(), reason: z.string().catch('') }))
+  .array(
+    z.object({
+      type: z.string(),
+      status: z.string(),
+      reason: z.string().catch(''),
+      observedGeneration: z.number().optional().catch(undefined),
+    }),
+  )
   .catch([]);
 const strategy = z
   .object({
     type: z.string().optional(),
-    rollingUpdate: z.object({ maxUnavailable: intOrPercent, maxSurge: intOrPercent, partition: count }).optional(),
+    rollingUpdate: z.object({ partition: count }).optional(),
   })
   .optional();
 
 export const workload = z.object({
-  metadata: z.object({ generation: count }),
   spec: z.object({
     replicas: z.number().catch(1),
     paused: z.boolean().catch(false),
-    strategy,
+    suspend: z.boolean().catch(false),
     updateStrategy: strategy,
     type: z.string().optional(),
     externalIPs: z.array(z.string()).catch([]),
@@ -37,6 +42,10 @@ export const workload = z.object({
       updatedNumberScheduled: count,
       numberReady: count,
       phase: z.string().optional(),
+      startTime: z.string().optional(),
+      containerStatuses: z
+        .array(z.object({ state: z.object({ waiting: z.object({ reason: z.string() }).optional() }) }))
+        .catch([]),
       conditions,
       loadBalancer: z.object({ ingress: z.array(z.unknown()).optional() }).optional(),
     })

@@ -1,14 +1,14 @@
 import { SECRETS, STATEFUL_SETS } from '../api/built-in.ts';
-import { HELM_RELEASES, type HelmRelease } from '../api/helm-release.ts';
+import { findCondition, HELM_RELEASES, type HelmRelease } from '../api/helm-release.ts';
 import { ignoring, messageOf } from '../kube/errors.ts';
 import { withHelmOwnership } from '../manifest/ownership.ts';
 import { listAt, valueAt } from '../naming/field-values.ts';
 import { effectiveReleaseName, releaseNameProblem } from '../naming/release-name.ts';
-import { findCondition } from '../releases/report/status.ts';
+import { refOf } from '../plan/ownership.ts';
 import { type Conversion, planConversion } from './convert/plan.ts';
 import type { ReadTiller, TillerRecord } from './convert/tiller-records.ts';
+import { type HelmSession, withRelease } from './helm-session.ts';
 import { installationNamespace, mergePatch, type Session } from './session.ts';
-import { type HelmSession, withWorkbench } from './workbench.ts';
 
 export interface Converting {
   readTiller: ReadTiller;
@@ -74,7 +74,7 @@ async function convertOne(
   const [latest, ...older] = records.map(({ release }) => release);
   if (latest === undefined || latest !== all[0]?.release) return { outcome: 'not in Tiller' };
 
-  const plan = await withWorkbench(object, session, (bench) => planConversion([latest, ...older], bench, session));
+  const plan = await withRelease(object, session, (release) => planConversion([latest, ...older], release, session));
   if (!job.dryRun && plan.records.length > 0) await write(plan, latest, session);
   const doomed = job.deleteTillerRecords ? records : [];
   if (!job.dryRun) await deleteRecords(doomed, session);
@@ -89,7 +89,8 @@ async function write(
   session: Session,
 ): Promise<void> {
   const { kube, signal } = session;
-  for (const { resource, ref, live } of objects) {
+  for (const { resource, live } of objects) {
+    const ref = refOf(live);
     // Of the object's own metadata alone. A change to a pod template would restart its pods.
     const { metadata } = withHelmOwnership({ ...live, metadata: { name: ref.name, uid: live.metadata.uid } }, release);
     await mergePatch(resource, ref, { metadata }, session).catch(ignoring(404));

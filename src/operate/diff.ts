@@ -1,24 +1,30 @@
 import { ReleaseFailure } from '../api/failure.ts';
 import { type HelmRelease, helmReleaseSpec } from '../api/helm-release.ts';
-import { whole } from '../manifest/outline.ts';
+import { EngineError, failureOf } from '../engines/engine-error.ts';
 import { describeRef, type Located, refId } from '../manifest/refs.ts';
 import { effectiveReleaseName } from '../naming/release-name.ts';
+import { planOf } from '../plan/plan.ts';
+import type { Snapshot } from '../plan/snapshot.ts';
+import { validSpec } from '../releases/desired.ts';
+import { isAdoptedAsItIs, type Proposal, vet } from '../releases/propose.ts';
+import type { Release } from '../releases/release.ts';
+import { summaryOf, wholeTextOf } from '../releases/report/compose.ts';
+import { failing } from '../releases/revise.ts';
 import { dryApply, LAST_APPLIED } from './diff/admission.ts';
-import { asDeployer } from './diff/as-deployer.ts';
 import { changesIn, type Effect, type RawChange } from './diff/changes.ts';
 import { renderWithDecoys } from './diff/decoys.ts';
+import { deployerRights } from './diff/deployer-rights.ts';
 import { hideSecrets } from './diff/hide.ts';
-import { nextDeploy } from './diff/next-action.ts';
-import { type Rehearsal, rehearse } from './diff/rehearse.ts';
+import { nextProposal } from './diff/next-proposal.ts';
 import { unifiedDiff } from './diff/unified.ts';
-import type { HelmSession, Workbench } from './workbench.ts';
+import { type HelmSession, withRelease } from './helm-session.ts';
 
 export interface Diff {
   namespace: string;
   name: string;
   releaseName: string;
   /** What would be done to the release. */
-  action: Rehearsal['action'] | 'none';
+  action: 'install' | 'reinstall' | 'upgrade' | 'rollback' | 'adopt' | 'none';
   /** `reason` is `Admission`, or the one that Ready would have. */
   refusal?: { reason: string; message: string };
   /** The HelmRelease's own change comes first. */
@@ -53,25 +59,32 @@ async function diffOne(file: HelmRelease, session: HelmSession): Promise<Diff> {
   if ('refusal' in admission) return { ...result, refusal: { reason: 'Admission', message: admission.refusal } };
 
   admission.warnings.forEach((it) => session.warn(it));
-  const own = await unifiedDiff(stored && asWritten(stored), asWritten(object));
+  const own = unifiedDiff(stored && asWritten(stored), asWritten(object));
   const { apiVersion, kind } = object;
   if (own !== '')
     result.changes.push({ apiVersion, kind, namespace, name, change: stored ? 'change' : 'add', diff: own });
   try {
     const held = admission.warnings.find((it) => it.includes('[NameHeld]'));
     if (held !== undefined) throw new ReleaseFailure('Conflict', held);
-    await asDeployer(object, session, async (bench) => {
-      const observation = await nextDeploy(bench, session);
-      if (observation === undefined) return;
-      const rehearsal = await rehearse(observation, bench);
-      result.action = rehearsal.action;
-      if (rehearsal.action !== 'adopt') result.changes.push(...(await shownChanges(rehearsal, stored, bench, session)));
-      if (rehearsal.failure !== undefined) throw rehearsal.failure;
+    await withRelease(object, { ...session, rights: await deployerRights(object, session) }, async (release) => {
+      const proposal = await nextProposal(release, session);
+      if (proposal === undefined) return;
+      const { action, inPlace } = proposal.draft;
+      const { snapshot, refusal } = await checked(proposal, release);
+      const isAdopted = refusal === undefined && isAdoptedAsItIs(proposal, release);
+      result.action = isAdopted ? 'adopt' : action === 'install' && inPlace ? 'reinstall' : action;
+      if (!isAdopted) result.changes.push(...(await shownChanges({ ...proposal, snapshot }, stored, release, session)));
+      if (refusal !== undefined) throw refusal;
     });
     return result;
   } catch (error) {
-    if (!(error instanceof ReleaseFailure)) throw error;
-    return { ...result, refusal: { reason: error.reason, message: error.message } };
+    const failure = error instanceof EngineError ? failureOf(error, 'RenderFailed') : error;
+    if (!(failure instanceof ReleaseFailure)) throw error;
+    const hidden = failure.details.said === undefined ? '' : '. The rest may quote a Secret.';
+    return {
+      ...result,
+      refusal: { reason: failure.reason, message: wholeTextOf(failure) ?? summaryOf(failure) + hidden },
+    };
   }
 }
 
@@ -80,24 +93,48 @@ function asWritten({ metadata: { labels, annotations = {} }, spec }: HelmRelease
   return { metadata: { labels, annotations: Object.keys(others).length > 0 ? others : undefined }, spec };
 }
 
+/** The reconciler's own checks, with their refusal as a value, so that the changes can be shown beside it. */
+async function checked(
+  proposal: Proposal,
+  release: Release,
+): Promise<{ snapshot: Snapshot; refusal?: ReleaseFailure }> {
+  const { draft, failure } = proposal;
+  let { snapshot } = proposal;
+  try {
+    await vet(proposal, release);
+    // The API server cannot rule on objects whose CRDs are yet to come.
+    if (failure === undefined && !snapshot.crds?.objects.length && !isAdoptedAsItIs(proposal, release))
+      snapshot = await release.engine
+        .check(snapshot, { readOnly: true })
+        .catch(failing(draft.action, [draft, ...snapshot.earlier]));
+    return { snapshot, refusal: planOf(snapshot).refusal };
+  } catch (error) {
+    if (!(error instanceof ReleaseFailure)) throw error;
+    return { snapshot, refusal: error };
+  }
+}
+
 async function shownChanges(
-  rehearsal: Rehearsal,
+  { draft, snapshot }: Proposal,
   stored: HelmRelease | undefined,
-  bench: Workbench,
+  release: Release,
   { warn }: HelmSession,
 ): Promise<Change[]> {
-  const raw = await changesIn(rehearsal, bench.deployer);
+  const raw = await changesIn(snapshot, release.deployer);
   if (raw.length === 0) return [];
-  const { spec } = rehearsal.context.desired;
-  const revision = rehearsal.context.basis ?? rehearsal.context.failed;
+  const spec = validSpec(release);
+  const revision = snapshot.earlier.at(-1);
   // The record does not say which of its values came from a Secret, so its chart is rendered again too.
-  const oldSpec = { ...(helmReleaseSpec.safeParse(stored?.spec).data ?? spec), version: revision?.chartVersion };
-  const now = rehearsal.chart.source.secretInputs ? await renderWithDecoys(spec, bench) : undefined;
-  const old = revision?.secretInputs ? [...(await renderWithDecoys(oldSpec, bench)), ...(now ?? [])] : undefined;
+  const oldSpec = {
+    ...(helmReleaseSpec.safeParse(stored?.spec).data ?? spec),
+    version: revision?.chart.metadata.version,
+  };
+  const now = draft.secretInputs ? await renderWithDecoys(spec, release) : undefined;
+  const old = revision?.secretInputs ? [...(await renderWithDecoys(oldSpec, release)), ...(now ?? [])] : undefined;
   if (now?.length === 0 || old?.length === 0)
     warn('the chart does not render without its Secrets, so there is no telling what came from them. All is hidden.');
 
-  const crds = new Set(rehearsal.chart.crds.objects.map(({ ref }) => refId(ref)));
+  const crds = new Set(snapshot.crds?.objects.map(({ ref }) => refId(ref)));
   const changes: Change[] = [];
   for (const change of raw) {
     const { before, after, ...effect } = change;
@@ -105,7 +142,7 @@ async function shownChanges(
     const decoysIn = (objects: Located[] | undefined) =>
       objects && !crds.has(refId(effect)) ? counterparts(change, objects) : undefined;
     const shown = hideSecrets({ value: before, decoys: decoysIn(old) }, { value: after, decoys: decoysIn(now) });
-    changes.push({ ...effect, diff: await unifiedDiff(...shown) });
+    changes.push({ ...effect, diff: unifiedDiff(...shown) });
   }
   return changes;
 }
@@ -113,9 +150,7 @@ async function shownChanges(
 /** An object whose name came from a Secret has another among the decoys. */
 function counterparts(change: RawChange, decoys: Located[]): unknown[] {
   const named = decoys.filter(({ ref }) => refId(ref) === refId(change));
-  return (named.length > 0 ? named : decoys.filter(({ ref }) => ref.kind === change.kind)).map(({ object }) =>
-    whole(object),
-  );
+  return (named.length > 0 ? named : decoys.filter(({ ref }) => ref.kind === change.kind)).map(({ object }) => object);
 }
 
 /** As for `kubectl diff`. */
@@ -135,8 +170,9 @@ const HEADINGS: Record<Effect['change'], string> = {
 
 const ACTIONS: Record<Diff['action'], string> = {
   install: 'would be installed',
-  reinstall: 'would be installed again, in place of the install that failed',
+  reinstall: 'would be installed again, over the install that failed',
   upgrade: 'would be upgraded',
+  rollback: 'would be rolled back',
   adopt: 'would be adopted as it is',
   none: 'would stay as it is',
 };

@@ -1,6 +1,5 @@
-import { type Condition, HELM_RELEASES, type HelmRelease } from '../api/helm-release.ts';
+import { type Condition, findCondition, HELM_RELEASES, type HelmRelease } from '../api/helm-release.ts';
 import { pause } from '../async/pause.ts';
-import { findCondition } from '../releases/report/status.ts';
 import type { Session } from './session.ts';
 
 export interface Following extends Session {

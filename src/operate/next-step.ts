@@ -1,4 +1,6 @@
-import { type Condition, type HelmRelease } from '../api/helm-release.ts';
+import type { Condition, HelmRelease } from '../api/helm-release.ts';
+import { splitApiVersion } from '../api/object.ts';
+import { ALLOW_DELETE, RESOURCE_POLICY } from '../manifest/data.ts';
 import { effectiveReleaseName } from '../naming/release-name.ts';
 
 /** What to do about a condition that is not as it should be. */
@@ -28,6 +30,8 @@ export function nextStep({ type, reason }: Pick<Condition, 'type' | 'reason'>, o
       return `Print a spec that takes the release over as it is: ${run('adopt', release)}`;
     case 'Forbidden':
       return grant;
+    case 'DataAtRisk':
+      return consentCommands(object, edit);
     case 'DependencyNotReady':
       return `Ask the same of the dependency that it names: ${run('why', 'DEPENDENCY')}`;
     case 'DependencyCycle':
@@ -51,4 +55,22 @@ export function nextStep({ type, reason }: Pick<Condition, 'type' | 'reason'>, o
     default:
       return `Mend what the message names, then: ${run('retry')}`;
   }
+}
+
+function consentCommands({ status }: HelmRelease, edit: string): string {
+  const commands = (annotation: string): string[] =>
+    (status?.failures?.atRisk ?? [{ apiVersion: 'v1', kind: 'KIND', name: 'NAME', namespace: 'NAMESPACE' }]).map(
+      ({ apiVersion, kind, namespace, name }) => {
+        const type = [kind, splitApiVersion(apiVersion).group].filter(Boolean).join('.').toLowerCase();
+        return `  kubectl annotate ${type} ${name}${namespace ? ` -n ${namespace}` : ''} ${annotation}`;
+      },
+    );
+  return [
+    'Change the spec or its values back, or choose one of these.',
+    'To leave it behind, if the release itself would delete it:',
+    ...commands(`${RESOURCE_POLICY}=keep`),
+    'To let it go, and its data with it:',
+    ...commands(`${ALLOW_DELETE}=true`),
+    `To say the same in the spec, list it in spec.allowDelete: ${edit}`,
+  ].join('\n');
 }

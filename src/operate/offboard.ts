@@ -8,6 +8,7 @@ import { isOurKind } from '../naming/governed-kind.ts';
 import { describeHolder, parseHolder } from '../naming/holder.ts';
 import { describeScope, type Key } from '../naming/key.ts';
 import { quote } from '../naming/quote.ts';
+import type { Policy } from '../policy/policy.ts';
 import { type Found, type Grant, type Holdings, holdingsOf } from './offboard/holdings.ts';
 import { installationNamespace, mergePatch, type Session } from './session.ts';
 
@@ -27,13 +28,13 @@ export interface Offboarding {
 /** Lists what a namespace has elsewhere and, with `remove`, removes it. Nothing inside it is uninstalled. */
 export async function offboard(
   namespace: string,
-  { remove }: { remove: boolean },
+  { remove, policy }: { remove: boolean; policy: Policy },
   session: Session,
 ): Promise<Offboarding> {
   if (!namespaceName.safeParse(namespace).success) throw new Error(`${quote(namespace)} is not a namespace's name`);
   if (namespace.startsWith('kube-') || namespace === (await installationNamespace(session)))
     throw new Error(`${namespace} is no tenant: the cluster depends on its grants`);
-  const holdings = await holdingsOf(namespace, session);
+  const holdings = await holdingsOf(namespace, policy, session);
   const guarded = holdings.helmReleases
     .filter(({ spec }) => spec?.protect === true)
     .map(({ metadata }) => metadata.name);
@@ -42,7 +43,7 @@ export async function offboard(
   return {
     namespace,
     grants: holdings.grants.map(({ ref, others }) => ({ ...ref, shared: others.length > 0 })),
-    objects: holdings.objects.map((it) => ({ ...it.ref, stays: whyItStays(it) })),
+    objects: holdings.objects.map((it) => ({ ...it.ref, stays: whyItStays(it, holdings) })),
     names: holdings.claims.map(({ spec: { cluster, scope, releaseName, holder } }) => {
       const stays = isOurKind(parseHolder(holder))
         ? undefined
@@ -54,9 +55,9 @@ export async function offboard(
   };
 }
 
-function whyItStays({ live }: Found): string | undefined {
+function whyItStays({ live }: Found, { data }: Holdings): string | undefined {
   if (isCrd(live)) return "deleting it would delete every tenant's objects of that kind";
-  if (['Namespace', 'PersistentVolume', 'PersistentVolumeClaim'].includes(live.kind)) return 'it may hold data';
+  if (data.has(live)) return 'it may hold data';
   return isKept(live) ? 'it is marked helm.sh/resource-policy: keep' : undefined;
 }
 
@@ -64,14 +65,15 @@ function whyItStays({ live }: Found): string | undefined {
  * Grants go first, or the reconciler would put the objects back. The HelmReleases go last, and only if all else has,
  * so that a second run can still read their status.
  */
-async function removeAll({ grants, objects, helmReleases }: Holdings, session: Session): Promise<string[]> {
+async function removeAll(holdings: Holdings, session: Session): Promise<string[]> {
+  const { grants, objects, helmReleases } = holdings;
   const { kube, signal } = session;
   const errors: string[] = [];
   const attempt = (what: string, step: Promise<unknown>) =>
     step.catch(ignoring(404)).catch((error: unknown) => errors.push(`${what}: ${messageOf(error)}`));
 
   for (const grant of grants) await attempt(describeRef(grant.ref), revoke(grant, session));
-  for (const { resource, ref, live } of objects.filter((it) => whyItStays(it) === undefined))
+  for (const { resource, ref, live } of objects.filter((it) => whyItStays(it, holdings) === undefined))
     await attempt(describeRef(ref), kube.delete(resource, { ...ref, uid: live.metadata.uid }, signal));
   if (errors.length > 0) return errors;
   for (const object of helmReleases) await attempt(`HelmRelease ${object.metadata.name}`, orphan(object, session));

@@ -1,5 +1,4 @@
-import { HELM_RELEASES, type HelmRelease, RETRY_ANNOTATION } from '../api/helm-release.ts';
-import { findCondition } from '../releases/report/status.ts';
+import { findCondition, HELM_RELEASES, type HelmRelease, RETRY_ANNOTATION } from '../api/helm-release.ts';
 import { type Following, follow } from './follow.ts';
 import { mergePatch } from './session.ts';
 

@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import { GO_SCALARS } from '../manifest/go-yaml.ts';
+import { withSet } from '../manifest/set-flag.ts';
 import { overlay, parseValues, type Table } from '../manifest/values.ts';
-import { withSet } from './set-flag.ts';
 
 export interface ValuesFile {
   origin: string;

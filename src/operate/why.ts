@@ -1,9 +1,8 @@
 import { SECRETS } from '../api/built-in.ts';
-import type { Condition, HelmRelease } from '../api/helm-release.ts';
+import { type Condition, findCondition, type HelmRelease } from '../api/helm-release.ts';
 import { ignoring } from '../kube/errors.ts';
 import { type Secret, secretText } from '../kube/secret-data.ts';
 import { ERROR_KEY, errorSecretName } from '../releases/report/error-secret.ts';
-import { findCondition } from '../releases/report/status.ts';
 import { nextStep } from './next-step.ts';
 import type { Session } from './session.ts';
 

@@ -2,46 +2,52 @@ import {
   ADOPT_ANNOTATION,
   type Condition,
   FINALIZER,
+  findCondition,
   type HelmRelease,
+  REPAIR_ANNOTATION,
   RETRY_ANNOTATION,
+  ROLLBACK_ANNOTATION,
 } from '../api/helm-release.ts';
+import { specField } from '../deployer/request.ts';
 import { digest } from '../naming/digest.ts';
-import { findCondition } from '../releases/report/status.ts';
 
-/** Each pass reads its object live, so the cache holds only what says when one is due, and no values. */
-export function slim({ apiVersion, kind, metadata, spec, status }: HelmRelease): HelmRelease {
-  const { [ADOPT_ANNOTATION]: adopt = '', [RETRY_ANNOTATION]: retry = '' } = metadata.annotations ?? {};
-  const { releaseName, targetNamespaces, suspend, deletionPolicy } = spec ?? {};
+/** Each job reads its object live, so the cache holds only what says when one is due, in a fixed number of bytes. */
+export function slim(object: HelmRelease): HelmRelease {
+  const { apiVersion, kind, metadata, spec, status } = object;
   const { namespace, name, uid, generation, resourceVersion, creationTimestamp, deletionTimestamp } = metadata;
-  const annotations = { [ADOPT_ANNOTATION]: digest(adopt, 8), [RETRY_ANNOTATION]: digest(retry, 8) };
+  const digests = [ADOPT_ANNOTATION, RETRY_ANNOTATION, REPAIR_ANNOTATION, ROLLBACK_ANNOTATION].map((key) => [
+    key,
+    digest(metadata.annotations?.[key] ?? '', 8),
+  ]);
   const finalizers = metadata.finalizers?.filter((it) => it === FINALIZER).slice(0, 1);
+  const conditions = status?.conditions?.filter(isBadNews).slice(0, 4);
   return {
     apiVersion,
     kind,
     metadata: {
-      namespace,
-      name,
-      uid,
-      generation,
-      resourceVersion,
-      creationTimestamp,
-      deletionTimestamp,
-      annotations,
-      finalizers,
+      ...{ namespace, name, uid, generation, resourceVersion, creationTimestamp, deletionTimestamp, finalizers },
+      annotations: Object.fromEntries(digests) as Record<string, string>,
     },
-    spec: { releaseName, targetNamespaces, suspend, deletionPolicy },
+    spec: {
+      releaseName: spec?.releaseName,
+      ...Object.fromEntries(
+        (['targetNamespaces', 'suspend', 'deletionPolicy'] as const).map((it) => [it, specField(object, it)]),
+      ),
+    },
     status: {
       observedGeneration: status?.observedGeneration,
-      conditions: status?.conditions
-        ?.filter(isBadNews)
-        .slice(0, 3)
-        .map((it) => ({ ...it, message: '' })),
+      conditions: conditions?.map((it) => ({ ...it, message: '' })),
     },
+    // What only a pass follows.
+    hasOtherInputs:
+      [spec?.valuesFrom, spec?.interval, status?.placed].some((it) => it !== undefined) || spec?.protect === true,
   };
 }
 
 function isBadNews({ type, status }: Condition): boolean {
-  return { Ready: status !== 'True', Drifted: status === 'True', Healthy: status === 'False' }[type] ?? false;
+  return (
+    { Ready: status !== 'True', Stalled: true, Drifted: status === 'True', Healthy: status === 'False' }[type] ?? false
+  );
 }
 
 /** Leaves out the status, so that our own writes cause no pass. */
@@ -53,5 +59,12 @@ export function triggersOf({
 
 /** Whether it was Ready at its present spec. */
 export function isSettled({ metadata, status }: HelmRelease): boolean {
-  return status?.observedGeneration === metadata.generation && findCondition(status, 'Ready') === undefined;
+  const isHeld = metadata.deletionTimestamp === undefined && metadata.finalizers?.length === 1;
+  return isHeld && status?.observedGeneration === metadata.generation && findCondition(status, 'Ready') === undefined;
+}
+
+/** Whether a pass could find nothing to do that the monitor's look would not show. */
+export function needsOnlyMonitor(object: HelmRelease): boolean {
+  const asksForRollback = object.metadata.annotations?.[ROLLBACK_ANNOTATION] !== digest('', 8);
+  return isSettled(object) && object['hasOtherInputs'] !== true && !asksForRollback;
 }

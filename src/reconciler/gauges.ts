@@ -1,8 +1,9 @@
+import { FINALIZER, findCondition, type HelmRelease } from '../api/helm-release.ts';
 import type { ClaimKeeper } from '../keeper/claim-keeper.ts';
 import type { Replica } from '../replicas/replica.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { Sandboxes } from '../sandbox/sandboxes.ts';
 import type { ReleaseController } from './release-controller.ts';
+import { Scheduler } from './scheduler.ts';
 import { Subscriptions } from './subscriptions.ts';
 
 const STUCK_AFTER_MS = 60_000;
@@ -11,14 +12,18 @@ interface Measured {
   replica: Replica;
   keeper: ClaimKeeper;
   controller: ReleaseController;
-  sandboxes: Sandboxes;
+  scheduler: Scheduler;
   subscriptions: Subscriptions;
 }
 
 export function registerGauges(
   { metrics, kube }: Runtime,
-  { replica, keeper, controller, sandboxes, subscriptions }: Measured,
+  { replica, keeper, controller, scheduler, subscriptions }: Measured,
 ): void {
+  const countOf = (matches: (object: HelmRelease) => boolean): number => [...controller.held().filter(matches)].length;
+  const isStuck = ({ metadata }: HelmRelease): boolean =>
+    Date.parse(metadata.deletionTimestamp ?? '') < kube.clock.now() - STUCK_AFTER_MS &&
+    metadata.finalizers?.includes(FINALIZER) === true;
   metrics.gauge({ name: 'slots', help: 'Slots that this reconciler holds, of 256.', read: () => replica.slotCount });
   metrics.gauge({
     name: 'leader',
@@ -27,19 +32,20 @@ export function registerGauges(
   });
   metrics.gauge({
     name: 'starved_seconds',
-    help: 'The longest that a namespace has now waited for a turn, with nothing of its own in the way.',
+    help: 'The longest that a tenant has now waited for a turn, with nothing of its own in the way.',
     label: 'queue',
-    read: () => Object.entries({ releases: controller.starvedMs / 1000, memory: sandboxes.starvedMs / 1000 }),
+    read: () =>
+      Object.entries({ releases: scheduler.starvedMs(false) / 1000, memory: scheduler.starvedMs(true) / 1000 }),
   });
   metrics.gauge({
     name: 'drifted_releases',
     help: 'HelmReleases that are Drifted.',
-    read: () => controller.troubledBy('Drifted'),
+    read: () => countOf((it) => findCondition(it.status, 'Drifted') !== undefined),
   });
   metrics.gauge({
     name: 'unhealthy_releases',
     help: 'HelmReleases that are not Healthy.',
-    read: () => controller.troubledBy('Healthy'),
+    read: () => countOf((it) => findCondition(it.status, 'Healthy') !== undefined),
   });
   metrics.gauge({ name: 'watches', help: "Watches on releases' values and objects.", read: () => subscriptions.size });
   metrics.gauge({
@@ -52,11 +58,11 @@ export function registerGauges(
     name: 'queue_depth',
     help: 'Work that is waiting for a worker.',
     label: 'queue',
-    read: () => Object.entries({ claims: keeper.queueDepth, releases: controller.queueDepth }),
+    read: () => Object.entries({ claims: keeper.queueDepth, releases: scheduler.depth }),
   });
   metrics.gauge({
     name: 'stuck_deletions',
     help: 'HelmReleases that have waited over a minute for our finalizer.',
-    read: () => controller.deletingSince(kube.clock.now() - STUCK_AFTER_MS),
+    read: () => countOf(isStuck),
   });
 }

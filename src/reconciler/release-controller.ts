@@ -1,74 +1,81 @@
 import { NAMESPACES } from '../api/built-in.ts';
-import { FINALIZER, HELM_RELEASES, type HelmRelease } from '../api/helm-release.ts';
+import { HELM_RELEASES, type HelmRelease } from '../api/helm-release.ts';
 import type { KubeObject } from '../api/object.ts';
-import { Interrupted } from '../async/interrupted.ts';
-import { KeyedQueue, type Place, type QueueOptions, type Turn } from '../async/keyed-queue.ts';
+import { KeyedQueue } from '../async/keyed-queue.ts';
+import type { Claim } from '../claims/claim.ts';
+import type { Topic } from '../deployer/context.ts';
+import { specField } from '../deployer/request.ts';
+import { KubeClient } from '../kube/client.ts';
 import { messageOf } from '../kube/errors.ts';
 import { Reflector } from '../kube/reflector.ts';
-import { HELM_CRD } from '../naming/adapters/helm-crd.ts';
-import { effectiveReleaseName } from '../naming/release-name.ts';
-import { reconcile, type Shared } from '../releases/reconcile.ts';
-import { findCondition } from '../releases/report/status.ts';
-import type { Replica } from '../replicas/replica.ts';
-import type { Sandboxes } from '../sandbox/sandboxes.ts';
-import { isSettled, slim, triggersOf } from './cached-release.ts';
+import { isOurKind } from '../naming/governed-kind.ts';
+import { parseHolder } from '../naming/holder.ts';
+import { Replica } from '../replicas/replica.ts';
+import { PolicySource } from '../runtime/policy-source.ts';
+import type { Logger } from '../telemetry/log.ts';
+import { isSettled, needsOnlyMonitor, slim, triggersOf } from './cached-release.ts';
+import type { WorkerSettings } from './protocol.ts';
+import { Subscriptions } from './subscriptions.ts';
+import { newJob, type Task, TrackedRelease } from './tracked-release.ts';
+import { WorkerPool } from './worker-pool.ts';
 
 export interface ControllerOptions {
-  services: Shared;
-  sandboxes: Sandboxes;
-  onStart: QueueOptions['onStart'];
+  kube: KubeClient;
+  log: Logger;
+  pool: WorkerPool;
+  subscriptions: Subscriptions;
+  policy: PolicySource;
+  engine: WorkerSettings['engine']['name'];
   stopping: AbortSignal;
-  concurrency: number;
   replica: Pick<Replica, 'term' | 'holds' | 'within'>;
+  /** Creates and settles an object's claims, and resolves to them as they now are. */
+  keepClaims(object: HelmRelease, signal: AbortSignal): Promise<(Claim | undefined)[]>;
+  /** Whether another object uses its name, as far as the caches know. */
+  isContested: (object: HelmRelease) => boolean;
   onChange(current: HelmRelease | undefined, previous: HelmRelease | undefined): void;
 }
 
-// Catches what no watch shows, such as a change to Tiller's records alone.
-const RESYNC_MS = 1_800_000;
+/** No watch shows a change to Tiller's records alone. */
+const TILLER_RESYNC_MS = 1_800_000;
 
-/** Decides when each HelmRelease is looked at. One worker has a release name at a time, whoever uses that name. */
+/** Decides when each HelmRelease is looked at, by a pass or by the monitor. */
 export class ReleaseController {
   readonly #options: ControllerOptions;
+  readonly #releases = new Map<string, TrackedRelease>();
+  readonly #byName = new Index<TrackedRelease>();
+  /** By their own namespace and by each of their targets. */
+  readonly #byNamespace = new Index<TrackedRelease>();
+  readonly #namespaces: Reflector<KubeObject>;
+  /** One job runs for a release name at a time, whoever uses that name. The pool says whose turn it is. */
   readonly #queue: KeyedQueue;
-  readonly #byName = new Map<string, Map<string, HelmRelease>>();
-  readonly #inProgress = new Map<string, AbortController>();
-  /** Names that wait for a look which no change of theirs has called for. */
-  readonly #routine = new Set<string>();
   #namespacesListed = false;
 
   constructor(options: ControllerOptions) {
+    const { kube, log } = options;
     this.#options = options;
     this.#queue = new KeyedQueue({
-      concurrency: options.concurrency,
-      groupLimit: Math.ceil(options.concurrency / 2),
-      placeOf: (name) => this.#placeOf(name),
-      work: (name, turn) => this.#work(name, turn),
-      onStart: options.onStart,
-      onError: (releaseName, error) =>
-        options.services.log.warn({ releaseName, error: messageOf(error) }, 'will retry'),
+      concurrency: Infinity,
+      work: (name) => this.#work(name),
+      onError: (releaseName, error) => log.warn({ releaseName, error: messageOf(error) }, 'will retry'),
+    });
+    this.#namespaces = new Reflector({
+      kube,
+      log,
+      resource: NAMESPACES,
+      selection: { metadataOnly: true },
+      slim: (it) => ({ ...it, metadata: { ...it.metadata, annotations: undefined } }),
+      onChange: (current, previous) => this.#onNamespace(current, previous),
     });
   }
 
   /** Resolves once every existing object has been seen. */
   async watch(signal: AbortSignal): Promise<void> {
-    const { kube, log } = this.#options.services;
-    const releases = new Reflector<HelmRelease>({
-      kube,
-      log,
-      resource: HELM_RELEASES,
-      optional: this.#options.services.openEngine === undefined,
-      slim,
-      onChange: (current, previous) => this.#onRelease(current, previous),
-    });
-    const namespaces = new Reflector<KubeObject>({
-      kube,
-      log,
-      resource: NAMESPACES,
-      selection: { metadataOnly: true },
-      onChange: (current, previous) => this.#onNamespace(current, previous),
-    });
-    for (const reflector of [releases, namespaces]) void reflector.run(signal);
-    await Promise.all([releases.synced, namespaces.synced]);
+    const { kube, log, engine } = this.#options;
+    const onChange = (current: HelmRelease | undefined, previous: HelmRelease | undefined): void =>
+      this.#onRelease(current, previous);
+    const releases = new Reflector({ kube, log, resource: HELM_RELEASES, optional: engine === 'none', slim, onChange });
+    for (const reflector of [releases, this.#namespaces]) void reflector.run(signal);
+    await Promise.all([releases.synced, this.#namespaces.synced]);
     this.#namespacesListed = true;
   }
 
@@ -76,129 +83,138 @@ export class ReleaseController {
     return this.#queue.stop();
   }
 
+  /** Calls for a pass over each object of this release name. */
   wake(releaseName: string): void {
-    this.#routine.delete(releaseName);
-    if (this.#held(releaseName).length > 0) this.#queue.add(releaseName);
+    for (const release of this.#byName.get(releaseName)) this.#want(release, 'reconcile');
   }
 
-  /** Looks at every release of ours in these namespaces, and stops following those that are no longer ours. */
-  review(includes: (namespace: string) => boolean = () => true): void {
-    const { replica } = this.#options;
-    const objects = [...this.#objects().filter(({ metadata }) => includes(metadata.namespace))];
-    for (const object of objects.sort((a, b) => Number(isSettled(a)) - Number(isSettled(b)))) {
-      const { name } = effectiveReleaseName(object);
-      if (!replica.holds(object.metadata.namespace)) this.#forget(object);
-      else if (!this.#queue.isWaiting(name)) {
-        this.#routine.add(name);
-        this.#queue.add(name);
-      }
+  /** Something that a release watches has changed. */
+  notify(uid: string, topic: Topic): void {
+    const release = this.#releases.get(uid);
+    if (release !== undefined) this.#want(release, topic === 'objects' ? 'monitor' : 'reconcile');
+  }
+
+  /**
+   * Looks at every release of ours in these namespaces, and stops following those that are no longer ours. `thorough`
+   * asks for a pass even over one that is settled.
+   */
+  review(includes: (namespace: string) => boolean = () => true, { thorough = false } = {}): void {
+    const { engine, isContested } = this.#options;
+    const releases = [...this.#releases.values().filter(({ object }) => includes(object.metadata.namespace))];
+    for (const release of releases.sort((a, b) => Number(isSettled(a.object)) - Number(isSettled(b.object)))) {
+      const isEnough =
+        !thorough && engine === 'helm' && needsOnlyMonitor(release.object) && !isContested(release.object);
+      if (this.#isHeld(release)) this.#want(release, isEnough ? 'monitor' : 'reconcile', { isRoutine: true });
+      else release.forget();
     }
   }
 
-  get queueDepth(): number {
-    return this.#queue.depth;
+  /** For the keeper, when several objects want one claim: whether this one already has the release. */
+  async ownsRelease(holder: string, signal: AbortSignal): Promise<boolean> {
+    const { pool, engine, policy } = this.#options;
+    const { group, kind, ...object } = parseHolder(holder);
+    if (engine === 'none' || !isOurKind({ group, kind })) return false;
+    const job = { ...newJob('owns', object, policy), claims: [] };
+    const host = { watch: async () => [], remember: () => undefined, waiting: () => undefined };
+    const result = await pool.use(
+      { tenant: this.tenantOf(object.namespace), lane: 'claims', isLarge: false },
+      signal,
+      (worker) => worker.run(job, host, { aborted: signal, deleted: signal, stopping: signal }),
+    );
+    if (result === undefined || result.interrupted || result.fault)
+      throw new Error(result?.fault ?? 'the Lease is not held');
+    return result.owns ?? false;
   }
 
-  get starvedMs(): number {
-    return this.#queue.starvedMs;
+  /** The namespaces that share a value of the policy's tenantLabel are one tenant. Any other is a tenant by itself. */
+  tenantOf(namespace: string): string {
+    const { tenantLabel } = this.#options.policy.current;
+    const value = tenantLabel && this.#namespaces.get({ name: namespace })?.metadata.labels?.[tenantLabel];
+    return value ? `tenant/${value}` : namespace;
   }
 
-  /** Objects that have been waiting for our finalizer since before `time`. */
-  deletingSince(time: number): number {
-    const isStuck = ({ metadata }: HelmRelease): boolean =>
-      Date.parse(metadata.deletionTimestamp ?? '') < time && metadata.finalizers?.includes(FINALIZER) === true;
-    return this.#countHeld(isStuck);
+  /** The cached objects of the namespaces that are ours. */
+  held(): IteratorObject<HelmRelease> {
+    return this.#releases
+      .values()
+      .filter((it) => this.#isHeld(it))
+      .map(({ object }) => object);
   }
 
-  /** How many objects are Drifted, or not Healthy. */
-  troubledBy(type: 'Drifted' | 'Healthy'): number {
-    return this.#countHeld(({ status }) => findCondition(status, type) !== undefined);
+  #isHeld({ object }: TrackedRelease): boolean {
+    return this.#options.replica.holds(object.metadata.namespace);
   }
 
-  #objects(): IteratorObject<HelmRelease> {
-    return this.#byName.values().flatMap((objects) => objects.values());
-  }
-
-  /** The objects that use a name, in the namespaces that are ours. */
-  #held(name: string): HelmRelease[] {
-    const objects = this.#byName.get(name)?.values() ?? [];
-    return [...objects].filter(({ metadata }) => this.#options.replica.holds(metadata.namespace));
-  }
-
-  #countHeld(matches: (object: HelmRelease) => boolean): number {
-    const { replica } = this.#options;
-    return [...this.#objects().filter((it) => matches(it) && replica.holds(it.metadata.namespace))].length;
-  }
-
-  /** Each lane has workers of its own, so that no backlog of installs holds up a delete, and no restart an install. */
-  #placeOf(name: string): Place {
-    const objects = this.#held(name);
-    const deleted = objects.find(({ metadata }) => metadata.deletionTimestamp !== undefined);
-    const lane = deleted ? 'deletes' : this.#routine.has(name) ? 'reviews' : 'releases';
-    return { lane, group: (deleted ?? objects[0])?.metadata.namespace ?? '' };
-  }
-
-  #forget({ metadata: { uid } }: HelmRelease): void {
-    const { subscriptions, followed } = this.#options.services;
-    subscriptions.drop(uid);
-    followed.delete(uid);
+  #want(release: TrackedRelease, task: Task, { isRoutine = false } = {}): void {
+    if (!this.#isHeld(release)) return;
+    release.want(task, isRoutine);
+    this.#queue.add(release.name);
   }
 
   #onRelease(current: HelmRelease | undefined, previous: HelmRelease | undefined): void {
-    if (previous !== undefined) {
-      const { name } = effectiveReleaseName(previous);
-      this.#byName.get(name)?.delete(previous.metadata.uid);
-      if (this.#byName.get(name)?.size === 0) this.#byName.delete(name);
-      if (previous.metadata.uid !== current?.metadata.uid) this.#forget(previous);
-    }
+    const known = previous && this.#releases.get(previous.metadata.uid);
+    if (known !== undefined) this.#index(known, 'delete');
+    const isSame = known !== undefined && known.object.metadata.uid === current?.metadata.uid;
+    if (!isSame) known?.forget();
     this.#options.onChange(current, previous);
     if (current === undefined) return;
-
-    const { name } = effectiveReleaseName(current);
-    const { uid, deletionTimestamp } = current.metadata;
-    this.#byName.set(name, (this.#byName.get(name) ?? new Map<string, HelmRelease>()).set(uid, current));
-    if (deletionTimestamp !== previous?.metadata.deletionTimestamp && !HELM_CRD.keepsRelease(current))
-      this.#inProgress.get(uid)?.abort(new Interrupted('the HelmRelease was deleted'));
-    if (previous === undefined || triggersOf(previous) !== triggersOf(current)) this.wake(name);
+    const release = isSame
+      ? known
+      : new TrackedRelease(current, { ...this.#options, tenantOf: (it) => this.tenantOf(it) });
+    release.update(current);
+    this.#index(release, 'add');
+    if (previous === undefined || triggersOf(previous) !== triggersOf(current)) this.#want(release, 'reconcile');
   }
 
+  #index(release: TrackedRelease, change: 'add' | 'delete'): void {
+    const { metadata } = release.object;
+    if (change === 'add') this.#releases.set(metadata.uid, release);
+    else this.#releases.delete(metadata.uid);
+    this.#byName[change](release.name, release);
+    for (const namespace of [metadata.namespace, ...(specField(release.object, 'targetNamespaces') ?? [])])
+      this.#byNamespace[change](namespace, release);
+  }
+
+  /** A target that comes or goes changes what can be installed, and a home that goes ends the wait for a delete hook. */
   #onNamespace(current: KubeObject | undefined, previous: KubeObject | undefined): void {
-    const namespace = (current ?? previous)?.metadata.name;
-    if (!this.#namespacesListed) return;
-    for (const object of this.#objects()) {
-      const targets = object.spec?.targetNamespaces;
-      if (Array.isArray(targets) && targets.includes(namespace)) this.wake(effectiveReleaseName(object).name);
+    const stateOf = (it: KubeObject | undefined): string => `${it?.metadata.uid} ${it?.metadata.deletionTimestamp}`;
+    if (!this.#namespacesListed || stateOf(current) === stateOf(previous)) return;
+    const name = (current ?? previous)?.metadata.name ?? '';
+    for (const release of this.#byNamespace.get(name)) {
+      const { namespace, deletionTimestamp } = release.object.metadata;
+      if (namespace !== name || deletionTimestamp !== undefined) this.#want(release, 'reconcile');
     }
   }
 
-  async #work(name: string, turn: Turn): Promise<number | undefined> {
-    const { replica } = this.#options;
-    this.#routine.delete(name);
-    const looks = [RESYNC_MS * (1 + Math.random())];
+  async #work(name: string): Promise<number | undefined> {
+    const held = () => this.#byName.get(name).filter((it) => this.#isHeld(it));
     const faults: unknown[] = [];
-    for (const seen of this.#held(name)) {
-      if (replica.term.signal.aborted) return 1000;
+    for (const release of held()) {
+      if (this.#options.replica.term.signal.aborted) return 1000;
       // One object's fault must not keep another of the same name from being deleted.
-      const next = await replica
-        .within(seen.metadata.namespace, () => this.#pass(seen, turn))
-        .catch((error: unknown) => void faults.push(error));
-      if (next !== undefined) looks.push(next);
+      await release.runDueJob().catch((error: unknown) => void faults.push(error));
+      if (this.#options.engine === 'tiller') release.wantIn('reconcile', TILLER_RESYNC_MS * (1 + Math.random()));
     }
     if (faults.length > 0) throw faults[0];
-    return this.#held(name).length > 0 ? Math.min(...looks) : undefined;
+    const dueInMs = Math.min(...held().map((it) => it.dueInMs));
+    return Number.isFinite(dueInMs) ? dueInMs : undefined;
+  }
+}
+
+/** Values by key, each of which may have several. */
+class Index<T> {
+  readonly #values = new Map<string, Set<T>>();
+
+  get(key: string): T[] {
+    return [...(this.#values.get(key) ?? [])];
   }
 
-  async #pass(seen: HelmRelease, turn: Turn): Promise<number | undefined> {
-    const { services, sandboxes, stopping, replica } = this.#options;
-    const { signal } = replica.term;
-    const deleted = new AbortController();
-    const untilDeleted = AbortSignal.any([signal, deleted.signal]);
-    const signals = { signal, untilDeleted, stopping, woken: () => turn.woken() };
-    this.#inProgress.set(seen.metadata.uid, deleted);
-    return sandboxes
-      .use({ ...seen.metadata, turn, signal: untilDeleted, stopping }, (sandbox) =>
-        reconcile(seen, services, sandbox, signals),
-      )
-      .finally(() => this.#inProgress.delete(seen.metadata.uid));
+  add(key: string, value: T): void {
+    this.#values.set(key, (this.#values.get(key) ?? new Set<T>()).add(value));
+  }
+
+  delete(key: string, value: T): void {
+    this.#values.get(key)?.delete(value);
+    if (this.#values.get(key)?.size === 0) this.#values.delete(key);
   }
 }

@@ -1,46 +1,60 @@
 import { deployerUser } from '../api/deployer.ts';
+import { apiVersionOf } from '../api/object.ts';
+import { TOPICS, type Topic } from '../deployer/context.ts';
 import { ChangeWatch } from '../kube/change-watch.ts';
-import type { KubeClient } from '../kube/client.ts';
-import type { ReleaseRequest } from '../releases/request.ts';
-import { type Interest, type Services, TOPICS, type Topic } from '../releases/services.ts';
+import { KubeClient } from '../kube/client.ts';
+import { objectKey } from '../manifest/refs.ts';
+import type { Interest } from './protocol.ts';
 
 export interface SubscriptionOptions {
   kube: KubeClient;
   maxWatches: number;
-  wake: (releaseName: string) => void;
+  wake: (uid: string, topic: Topic) => void;
   stopped: AbortSignal;
 }
 
 interface Subscriber {
   uid: string;
+  /** Of the HelmRelease, whose deployer the watch runs as. */
   namespace: string;
-  releaseName: string;
   topic: Topic;
 }
 
 interface Watch {
-  /** The namespace whose deployer it runs as. */
+  id: string;
   namespace: string;
   changes: ChangeWatch;
   stop: AbortController;
-  /** `unchanged` is those of `names` that have not changed since the subscriber last asked. */
-  subscribers: Map<string, Subscriber & { names: Set<string>; unchanged: Set<string> }>;
+  subscriptions: Set<Subscription>;
+  /** By `objectKey`, so that an event costs the same however many objects are watched. */
+  byKey: Map<string, Set<Subscription>>;
+}
+
+interface Subscription extends Subscriber {
+  watches: Map<Watch, string[]>;
+  /** The keys that have not changed since the subscriber last asked. */
+  unchanged: Set<string>;
+  /** The poll for what it has no watch on, or the end of a gathering. */
+  timer?: NodeJS.Timeout;
+  isGathering?: boolean;
 }
 
 const MAX_WATCHES_PER_NAMESPACE = 32;
-/** How often a release is looked at, for what it has no watch on. */
-const POLL_MS = 25_000;
+/** How often a release is looked at, for what it has no watch on. Someone is waiting for a hook or a workload. */
+const POLL_MS = { progress: 5000, other: 25_000 };
 const GATHER_MS = 1500;
+/** A watch is renewed after one to two times this, which keeps thousands of them to a few requests a second. */
+const WATCH_SECONDS = 1800;
 
 /**
- * Watches the objects that releases depend on. Each watch runs as a deployer and sees metadata only, so the
- * reconciler needs no right of its own to read Secrets. Releases of one namespace share their watches.
+ * Watches the objects that releases depend on. Each watch runs as a deployer and yields names only, so the reconciler
+ * needs no right of its own to read Secrets. Releases of one namespace share their watches.
  */
 export class Subscriptions {
   readonly #options: SubscriptionOptions;
-  readonly #gathering = new Set<string>();
   readonly #watches = new Map<string, Watch>();
-  readonly #current = new Map<string, { watchIds: string[]; poll: NodeJS.Timeout | undefined }>();
+  readonly #watchesIn = new Map<string, number>();
+  readonly #subscriptions = new Map<string, Subscription>();
 
   constructor(options: SubscriptionOptions) {
     this.#options = options;
@@ -50,95 +64,129 @@ export class Subscriptions {
     return this.#watches.size;
   }
 
-  for({ object, release }: ReleaseRequest): Services['subscribe'] {
-    const subscriber = { uid: object.metadata.uid, namespace: release.namespace, releaseName: release.name };
-    return (topic, interests) => this.#set({ ...subscriber, topic }, interests);
-  }
+  /** Replaces what a release watches under a topic. Resolves to the keys that may have changed since it last did. */
+  async set(subscriber: Subscriber, interests: Interest[]): Promise<string[]> {
+    const before = this.#subscriptions.get(idOf(subscriber));
+    const subscription: Subscription = { ...subscriber, watches: new Map(), unchanged: new Set() };
+    const changed: string[] = [];
+    let isComplete = true;
+    for (const interest of interests) {
+      const watch = this.#watchFor(subscriber.namespace, interest);
+      const isKnown = watch !== undefined && !watch.changes.isFailing && before?.watches.has(watch);
+      changed.push(...interest.keys.filter((key) => !(isKnown && before?.unchanged.has(key))));
+      if (watch === undefined) isComplete = false;
+      else join(subscription, watch, interest.keys);
+    }
+    this.drop(subscriber.uid, [subscriber.topic]);
+    if (interests.length > 0) this.#subscriptions.set(idOf(subscriber), subscription);
 
-  drop(uid: string): void {
-    for (const topic of TOPICS) this.#keepOnly(`${uid}/${topic}`, []);
-  }
-
-  async #set(subscriber: Subscriber, interests: Interest[]): Promise<Interest[]> {
-    const id = `${subscriber.uid}/${subscriber.topic}`;
-    const wanted = Map.groupBy(interests, ({ resource, namespace, labelSelector }) =>
-      JSON.stringify([
-        subscriber.namespace,
-        resource.group,
-        resource.version,
-        resource.plural,
-        namespace,
-        labelSelector,
-      ]),
-    );
-    const changed: Interest[] = [];
-    const watches = Array.from(wanted, ([watchId, group]) => {
-      const watch = this.#watches.get(watchId) ?? (group[0] && this.#start(watchId, subscriber.namespace, group[0]));
-      const unchanged = watch?.changes.isFailing ? undefined : watch?.subscribers.get(id)?.unchanged;
-      changed.push(...group.filter(({ name }) => !unchanged?.has(name)));
-      const names = group.map(({ name }) => name);
-      watch?.subscribers.set(id, { ...subscriber, names: new Set(names), unchanged: new Set(names) });
-      return watch?.changes;
-    });
-    this.#keepOnly(id, [...wanted.keys()]);
-    await Promise.all(watches.map(async (watch) => watch?.begun));
-    const current = this.#current.get(id);
-    if (current !== undefined && watches.some((watch) => watch?.isFailing ?? true))
-      current.poll = setTimeout(() => this.#options.wake(subscriber.releaseName), POLL_MS).unref();
+    const watches = [...subscription.watches.keys()];
+    await Promise.all(watches.map(({ changes }) => changes.begun));
+    if (!isComplete || watches.some(({ changes }) => changes.isFailing))
+      subscription.timer ??= this.#wakeIn(
+        subscription,
+        POLL_MS[subscriber.topic === 'progress' ? 'progress' : 'other'],
+      );
     return changed;
   }
 
-  /** Objects can change all the time, so those changes are gathered. The others come from people, who are waiting. */
-  #notify({ topic, releaseName }: Subscriber): void {
-    const { wake } = this.#options;
-    if (topic !== 'objects') return wake(releaseName);
-    if (this.#gathering.has(releaseName)) return;
-    this.#gathering.add(releaseName);
-    setTimeout(() => this.#gathering.delete(releaseName) && wake(releaseName), GATHER_MS).unref();
+  drop(uid: string, topics: readonly Topic[] = TOPICS): void {
+    for (const topic of topics) {
+      const subscription = this.#subscriptions.get(idOf({ uid, topic }));
+      this.#subscriptions.delete(idOf({ uid, topic }));
+      clearTimeout(subscription?.timer);
+      for (const [watch, keys] of subscription?.watches ?? []) {
+        if (subscription !== undefined) leave(subscription, watch, keys);
+        if (watch.subscriptions.size === 0) this.#stop(watch);
+      }
+    }
   }
 
-  #keepOnly(id: string, watchIds: string[]): void {
-    const before = this.#current.get(id);
-    clearTimeout(before?.poll);
-    for (const watchId of before?.watchIds ?? []) {
-      const watch = this.#watches.get(watchId);
-      if (watch === undefined || watchIds.includes(watchId)) continue;
-      watch.subscribers.delete(id);
-      if (watch.subscribers.size > 0) continue;
-      watch.stop.abort();
-      this.#watches.delete(watchId);
-    }
-    if (watchIds.length > 0) this.#current.set(id, { watchIds, poll: undefined });
-    else this.#current.delete(id);
+  /** Objects can change all the time, so those changes are gathered. The others come from people, who are waiting. */
+  #notify(subscription: Subscription): void {
+    const { uid, topic } = subscription;
+    if (topic !== 'objects' && topic !== 'placed') return this.#options.wake(uid, topic);
+    if (subscription.isGathering) return;
+    subscription.isGathering = true;
+    clearTimeout(subscription.timer);
+    subscription.timer = this.#wakeIn(subscription, GATHER_MS);
+  }
+
+  #wakeIn(subscription: Subscription, milliseconds: number): NodeJS.Timeout {
+    const wake = (): void => {
+      subscription.isGathering = false;
+      if (this.#subscriptions.get(idOf(subscription)) === subscription)
+        this.#options.wake(subscription.uid, subscription.topic);
+    };
+    return setTimeout(wake, milliseconds).unref();
   }
 
   /** Undefined if there are too many. */
-  #start(watchId: string, home: string, { resource, namespace, labelSelector }: Interest): Watch | undefined {
+  #watchFor(home: string, { resource, namespace, labelSelector }: Interest): Watch | undefined {
     const { kube, maxWatches, stopped } = this.#options;
-    const own = [...this.#watches.values().filter((watch) => watch.namespace === home)];
-    if (this.#watches.size >= maxWatches || own.length >= MAX_WATCHES_PER_NAMESPACE) return undefined;
+    const id = JSON.stringify([home, resource.group, resource.version, resource.plural, namespace, labelSelector]);
+    const [known, count] = [this.#watches.get(id), this.#watchesIn.get(home) ?? 0];
+    if (known !== undefined || this.#watches.size >= maxWatches || count >= MAX_WATCHES_PER_NAMESPACE) return known;
     const changes = new ChangeWatch({
       kube: kube.as(deployerUser(home)),
       resource,
       selection: { namespace, labelSelector },
       // A grant elsewhere can be taken back, and that shows only when the watch is renewed.
-      seconds: namespace === home ? 300 + Math.floor(Math.random() * 300) : 20,
-      onChange: ({ metadata: { name } }) => {
-        for (const subscriber of watch.subscribers.values().filter(({ names }) => names.has(name))) {
-          subscriber.unchanged.delete(name);
-          this.#notify(subscriber);
+      seconds: namespace === home ? Math.floor(WATCH_SECONDS * (1 + Math.random())) : 20,
+      onChange: (name) => {
+        const key = objectKey({ apiVersion: apiVersionOf(resource), kind: resource.kind, namespace, name });
+        for (const subscription of watch.byKey.get(key) ?? []) {
+          subscription.unchanged.delete(key);
+          this.#notify(subscription);
         }
       },
       onGap: () => {
-        for (const subscriber of watch.subscribers.values()) {
-          subscriber.unchanged.clear();
-          this.#notify(subscriber);
+        for (const subscription of watch.subscriptions) {
+          subscription.unchanged.clear();
+          this.#notify(subscription);
         }
       },
     });
-    const watch: Watch = { namespace: home, changes, stop: new AbortController(), subscribers: new Map() };
+    const watch: Watch = {
+      id,
+      namespace: home,
+      changes,
+      stop: new AbortController(),
+      subscriptions: new Set(),
+      byKey: new Map(),
+    };
     void changes.run(AbortSignal.any([watch.stop.signal, stopped]));
-    this.#watches.set(watchId, watch);
+    this.#watches.set(id, watch);
+    this.#watchesIn.set(home, count + 1);
     return watch;
+  }
+
+  #stop({ id, namespace, stop }: Watch): void {
+    stop.abort();
+    this.#watches.delete(id);
+    const left = (this.#watchesIn.get(namespace) ?? 1) - 1;
+    if (left > 0) this.#watchesIn.set(namespace, left);
+    else this.#watchesIn.delete(namespace);
+  }
+}
+
+function idOf({ uid, topic }: Pick<Subscriber, 'uid' | 'topic'>): string {
+  return `${uid}/${topic}`;
+}
+
+function join(subscription: Subscription, watch: Watch, keys: string[]): void {
+  subscription.watches.set(watch, keys);
+  watch.subscriptions.add(subscription);
+  for (const key of keys) {
+    subscription.unchanged.add(key);
+    watch.byKey.set(key, (watch.byKey.get(key) ?? new Set<Subscription>()).add(subscription));
+  }
+}
+
+function leave(subscription: Subscription, watch: Watch, keys: string[]): void {
+  watch.subscriptions.delete(subscription);
+  for (const key of keys) {
+    watch.byKey.get(key)?.delete(subscription);
+    if (watch.byKey.get(key)?.size === 0) watch.byKey.delete(key);
   }
 }

@@ -1,96 +1,105 @@
 import { ReleaseFailure } from '../api/failure.ts';
-import { type Revision } from '../engines/engine.ts';
-import { rollback, unlock } from './apply/recover.ts';
-import { removeRelease } from './apply/remove.ts';
-import { keepPlaced } from './apply/restore.ts';
-import { awaitWorkloads } from './apply/wait.ts';
-import { leftToHandMs } from './decide/by-hand.ts';
-import { type Action, nextAction, stateOf } from './decide/state.ts';
-import { deploy, type Observation } from './deploy.ts';
-import { awaitDependencies } from './observe/dependencies.ts';
-import { type Desired } from './observe/desired.ts';
+import { inputsDigest } from '../deployer/values.ts';
+import type { Owner } from '../manifest/ownership.ts';
+import type { Revision } from '../plan/revision.ts';
+import type { Notice } from '../plan/step.ts';
+import { changeByHand, manualHelmGraceMs } from './decide/by-hand.ts';
+import { type ReleaseState, stateOf } from './decide/state.ts';
+import { deploy } from './deploy.ts';
+import type { Desired } from './desired.ts';
+import { finish } from './finish.ts';
+import { newerChart, reportDeployed } from './in-sync.ts';
+import { resolvePending } from './pending.ts';
+import { historyOf, type Pass } from './release.ts';
 import { asFailure } from './report/failures.ts';
-import { changedByHand, deployed, failedBeforeUs, LOOK_AGAIN, notOwned, type Outcome } from './report/outcomes.ts';
-import { type ReleaseRequest } from './request.ts';
-import { type Services } from './services.ts';
-import { sourceDigest } from './tiller/take-over.ts';
+import { changedByHand, failedBeforeUs, notAtRest, notOwned, type Outcome, progressing } from './report/outcomes.ts';
+import { rollBack, undo } from './rollback.ts';
+import { uninstall } from './uninstall.ts';
 
-/** `history` is set if the pass has just seen the release in sync. */
-export type Advanced = Outcome & { history?: Revision[] };
-
-/** Observe, name the state, take one action, and again. No action is taken twice. */
-export async function advance(request: ReleaseRequest, desired: Desired, services: Services): Promise<Advanced> {
-  const tried = new Set<Action['action']>();
+/** Observe, name the state, take one action, and again. No action is taken twice in a pass. */
+export async function advance(desired: Desired, pass: Pass): Promise<Outcome> {
+  const met = new Set<ReleaseState['state']>();
+  let byHand: Notice | undefined;
   for (;;) {
-    const history = await services.release.history();
+    const history = await historyOf(pass);
     const state = stateOf(history, desired);
-    if (state.state === 'foreign') return notOwned(request.release, state.latest);
-    if (state.state === 'failed-before-us') {
-      // The status is what keeps the release this object's once its spec has changed.
-      const fields = { revision: state.latest.number, takenOver: sourceDigest(desired.spec) };
-      return { ...failedBeforeUs(request.release, state.latest), fields };
-    }
-    if (state.state === 'coming-up' || state.state === 'in-sync') {
-      const waiting = state.state === 'coming-up' ? await awaitWorkloads(request, services) : undefined;
-      if (waiting !== undefined) return waiting;
-      const { latest } = state;
-      const fields = {
-        ...(await keepPlaced(request, latest, services)),
-        takenOver: latest.legacy && sourceDigest(desired.spec),
-      };
-      return { ...deployed(request.release, fields), history };
-    }
-    if (services.signals.stopping.aborted) return {};
-    if (tried.size === 0 && (state.state === 'pending' || state.state === 'half-removed')) {
-      const leftMs = leftToHandMs(
-        request.object,
-        state.state,
-        request.options.timeoutSeconds * 1000,
-        services.kube.clock.now(),
-      );
-      if (leftMs > 0) return changedByHand(request.release);
-    }
+    if (met.size === 0) byHand = changeByHand(pass.reporter.status, state);
+    if (met.size === 0 && byHand !== undefined) await pass.reporter.tell(byHand);
+    const stop = outcomeIfBarred(state, desired, pass.request.owner.release);
+    if (stop !== undefined) return stop;
+    if (pass.stopping.aborted && state.state !== 'in-sync') return {};
 
-    const step = nextAction(state, tried);
-    if (tried.has(step.action)) {
-      const message = `the release is ${state.state} again after ${step.action}. Is something else changing it?`;
-      throw new ReleaseFailure('UpgradeFailed', message, { disruptive: true });
-    }
-    tried.add(step.action);
-    const ended = await take(step, { request, desired, history }, services);
-    if (ended !== undefined) return ended;
+    const isAgain = met.has(state.state);
+    met.add(state.state);
+    const outcome = await act(state, { desired, history, isAgain, byHand: byHand !== undefined }, pass).catch(
+      (error: unknown) => {
+        if (!(error instanceof ReleaseFailure)) throw error;
+        return undo(error, desired, pass);
+      },
+    );
+    if (outcome !== undefined) return outcome;
   }
+}
+
+/** The states in which the release is not ours to change. */
+export function outcomeIfBarred(
+  state: ReleaseState,
+  { spec }: Desired,
+  release: Owner['release'],
+): Outcome | undefined {
+  if (state.state === 'foreign') return notOwned(release, state.latest);
+  if (state.state === 'not-at-rest') return notAtRest(release, state.latest);
+  if (state.state !== 'failed-before-us') return undefined;
+  // The status is what keeps the release this object's once its spec has changed.
+  return {
+    ...failedBeforeUs(release, state.latest),
+    fields: { revision: state.latest.number, takenOver: inputsDigest(spec, []) },
+  };
+}
+
+interface Seen {
+  desired: Desired;
+  history: Revision[];
+  /** Whether this pass has acted on the same state before. */
+  isAgain: boolean;
+  byHand: boolean;
 }
 
 /** Resolves to an outcome only if the pass ends here. */
-async function take(
-  step: Action,
-  observed: Omit<Observation, 'action'>,
-  services: Services,
+async function act(
+  state: ReleaseState,
+  { desired, history, isAgain, byHand }: Seen,
+  pass: Pass,
 ): Promise<Outcome | undefined> {
-  switch (step.action) {
-    case 'unlock':
-      await unlock(step.latest, services);
-      return undefined;
-    case 'rollback':
-      // A failed rollback is in the audit log, and the upgrade that follows may well cure it.
-      await rollback(step, services).catch(asFailure('RollbackFailed'));
-      return undefined;
-    case 'remove':
-      await removeRelease(observed.history, services);
-      return undefined;
-    case 'reinstall':
-      // Tiller renders no install under a name that is taken, and has no `lookup` that would need the old objects.
-      if (services.release.underTiller) return take({ action: 'remove' }, observed, services);
-      return deployWhenReady({ ...observed, action: step.action }, services);
-    case 'install':
-    case 'upgrade':
-      return deployWhenReady({ ...observed, action: step.action }, services);
+  if (isAgain && state.state !== 'in-sync' && state.state !== 'failed-upgrade')
+    throw new ReleaseFailure('UpgradeFailed', `the release is ${state.state} again. Is something else changing it?`, {
+      disruptive: true,
+    });
+  switch (state.state) {
+    case 'in-sync': {
+      const newer = isAgain ? undefined : await newerChart(state.latest, desired, pass);
+      return newer ? deploy(desired, history, pass, newer) : reportDeployed(state.latest, desired, byHand, pass);
+    }
+    case 'coming-up':
+      return (await finish(state.latest, pass)) ?? reportDeployed(state.latest, desired, false, pass);
+    case 'pending':
+      return resolvePending(state.latest, desired, history, pass);
+    case 'half-removed': {
+      if (manualHelmGraceMs(pass.request, state.state, pass.deployer.own.clock.now()) > 0)
+        return changedByHand(pass.request.owner.release);
+      const waiting = await uninstall(pass, history, { asked: false });
+      return waiting && progressing(waiting);
+    }
+    case 'rollback-asked':
+      return rollBack(state.to, history, pass, { asked: desired });
+    case 'failed-upgrade':
+      if (isAgain || desired.spec.onFailure === 'Retry') return deploy(desired, history, pass);
+      // A rollback that cannot succeed is in the audit log, and must not keep a corrected spec out.
+      return rollBack(state.to, history, pass).catch((error: unknown) => {
+        if (asFailure('RollbackFailed')(error).details.outage) throw error;
+        return undefined;
+      });
+    default:
+      return deploy(desired, history, pass);
   }
-}
-
-async function deployWhenReady(observation: Observation, services: Services): Promise<Outcome | undefined> {
-  const waiting = await awaitDependencies(observation.request.object, services);
-  if (waiting !== undefined) return waiting;
-  return (await deploy(observation, services)) === 'outdated' ? LOOK_AGAIN : undefined;
 }

@@ -1,81 +1,95 @@
+import { CONFIG_MAPS, SECRETS } from '../api/built-in.ts';
 import { ReleaseFailure } from '../api/failure.ts';
-import type { HelmReleaseStatus } from '../api/helm-release.ts';
-import { type Revision } from '../engines/engine.ts';
-import { releaseNameProblem } from '../naming/release-name.ts';
-import { type Advanced, advance } from './advance.ts';
-import { afterFailure, type Failures, nextLookMs, waitBeforeAttempt } from './decide/retry.ts';
-import { bearsMark } from './decide/state.ts';
-import type { Deployer } from './deployer.ts';
-import { bindDeployer } from './deployer-binding.ts';
-import { monitor } from './monitor/monitor.ts';
-import { attemptOf, type Desired, desiredOf, validSpec } from './observe/desired.ts';
-import { loadValues, valuesSources } from './observe/values.ts';
+import { findCondition, type HelmReleaseSpec, type HelmReleaseStatus } from '../api/helm-release.ts';
+import { mapConcurrently } from '../async/map-concurrently.ts';
+import { bindDeployer } from '../deployer/binding.ts';
+import { Deployer } from '../deployer/deployer.ts';
+import { valuesRefs } from '../deployer/values.ts';
+import { consentOn } from '../manifest/data.ts';
+import { refId } from '../manifest/refs.ts';
+import { digest } from '../naming/digest.ts';
+import { advance } from './advance.ts';
+import { afterFailure, attemptOf, type Failures, nextLookMs, waitBeforeAttempt } from './decide/retry.ts';
+import { desiredOf, missingTarget, validSpec } from './desired.ts';
+import type { Pass } from './release.ts';
 import { asFailure } from './report/failures.ts';
-import { LOOK_AGAIN, notReady, targetMissing } from './report/outcomes.ts';
-import { findCondition } from './report/status.ts';
-import type { ReleaseRequest } from './request.ts';
-import type { Services } from './services.ts';
+import { LOOK_AGAIN, notReady, type Outcome, targetMissing } from './report/outcomes.ts';
 
-/** Brings a live object's release to its spec, as far as its retries allow, and looks at how its objects are doing. */
-export async function converge(request: ReleaseRequest, services: Services): Promise<Advanced> {
-  const outcome = await attemptIfDue(request, services);
-  if (outcome === LOOK_AGAIN || outcome.waiting !== undefined) return outcome;
-  const latest = outcome.history?.[0] ?? (await ownLatest(request, services));
-  if (latest?.status !== 'deployed') {
-    await services.subscribe('objects', []);
-    return { ...outcome, observed: [] };
-  }
-  const { observed, nextLookMs } = await monitor(request, latest, services);
-  const looks = [outcome.nextLookMs, nextLookMs].filter((it) => it !== undefined);
-  return { ...outcome, observed, nextLookMs: looks.length > 0 ? Math.min(...looks) : undefined };
-}
-
-async function ownLatest({ mark }: ReleaseRequest, { release }: Services): Promise<Revision | undefined> {
-  const history = releaseNameProblem(release.name) ? [] : await release.history().catch(asFailure('ApplyFailed'));
-  return history instanceof ReleaseFailure || !bearsMark(history, mark) ? undefined : history[0];
-}
-
-async function attemptIfDue(request: ReleaseRequest, services: Services): Promise<Advanced> {
-  const { kube, deployer, reporter } = services;
-  const observed = await observeSpec(request, services).catch(asFailure('ApplyFailed'));
-  if ('missingTarget' in observed) return targetMissing(observed.missingTarget);
-
-  const attempt = attemptOf(request.object, observed instanceof ReleaseFailure ? [] : observed.values.versions);
+/** Brings a live object's release to its spec, as far as its retries allow. */
+export async function converge(pass: Pass): Promise<Outcome> {
+  const { request, deployer, reporter } = pass;
+  const { clock } = deployer.own;
+  const observed = await observeSpec(pass).catch(asFailure('ApplyFailed'));
+  if ('missing' in observed) return targetMissing(observed.missing);
+  const attempt = attemptOf(request.object, observed instanceof ReleaseFailure ? [] : observed.versions);
   const nextLook = (failures: Failures | undefined): number | undefined =>
-    nextLookMs(failures, attempt, kube.clock.now(), failingSince(reporter.status) ?? kube.clock.now());
+    nextLookMs(failures, attempt, clock.now(), failingSince(reporter.status) ?? clock.now());
+
   const before = reporter.status.failures;
-  const remedied = await isRemedied(before, deployer);
-  const due = remedied || waitBeforeAttempt(before, attempt, kube.clock.now()) === 0;
-  if (!due) return { nextLookMs: nextLook(before) };
+  const consents = await consentsOn(before, pass);
+  const remedied = consents !== before?.consents || (await hasArrived(before, deployer));
+  if (!remedied && !pass.exceeded && waitBeforeAttempt(before, attempt, clock.now()) > 0)
+    return { nextLookMs: nextLook(before) };
 
+  const tryIt = async (spec: HelmReleaseSpec) => advance(await desiredOf(pass, spec), pass);
   const result =
-    observed instanceof ReleaseFailure
-      ? observed
-      : (observed.values.problem ?? (await advance(request, observed, services).catch(asFailure('ApplyFailed'))));
+    pass.exceeded ??
+    (observed instanceof ReleaseFailure ? observed : await tryIt(observed.spec).catch(asFailure('ApplyFailed')));
   if (!(result instanceof ReleaseFailure)) return result;
-  // It arrived after the dry run that lacked it. This failure would not say what to ask for, and would sit out its delay.
-  if (!remedied && !result.details.disruptive && (await isRemedied(before, deployer))) return LOOK_AGAIN;
+  // The missing grant or CRD arrived during this attempt, so try again now.
+  if (!remedied && !result.details.disruptive && (await hasArrived(before, deployer))) return LOOK_AGAIN;
 
-  const { maxAttempts } = request.policy;
-  const { failures, stalled } = afterFailure(before, { attempt, failure: result, now: kube.clock.now(), maxAttempts });
-  return { readiness: notReady(result, stalled), fields: { failures }, nextLookMs: nextLook(failures) };
+  const { maxAttempts } = request.policy.releases;
+  const endless = request.object.spec?.onFailure === 'Retry';
+  const { failures, stalled } = afterFailure(before, {
+    ...attempt,
+    failure: result,
+    now: clock.now(),
+    maxAttempts,
+    endless,
+  });
+  const noted = { ...failures, consents: failures.atRisk && consents };
+  const isAllowedNow = (await consentsOn(noted, pass)) !== noted.consents;
+  return {
+    readiness: notReady(result, stalled),
+    fields: { failures: noted },
+    nextLookMs: isAllowedNow ? 100 : nextLook(noted),
+  };
 }
 
-async function observeSpec(
-  request: ReleaseRequest,
-  { kube, deployer, sandbox, subscribe }: Pick<Services, 'kube' | 'deployer' | 'sandbox' | 'subscribe'>,
-): Promise<Desired | { missingTarget: string }> {
-  const spec = validSpec(request.object);
-  for (const target of spec.targetNamespaces ?? []) {
-    if (await deployer.namespaceIsGone(target)) return { missingTarget: target };
-  }
-  await bindDeployer(deployer, kube);
-  await subscribe('values', valuesSources(spec, deployer.namespace));
-  return desiredOf(request, spec, await loadValues(spec, deployer, sandbox.limits));
+/** The versions of the values sources change when those do, and tell nothing of their content. */
+async function observeSpec(pass: Pass): Promise<{ spec: HelmReleaseSpec; versions: string[] } | { missing: string }> {
+  const { deployer } = pass;
+  const { kube, namespace, signal } = deployer;
+  const spec = validSpec(pass);
+  const missing = await missingTarget(spec, deployer);
+  if (missing !== undefined) return { missing };
+  await bindDeployer(deployer);
+  const refs = valuesRefs(spec, namespace);
+  if (refs.length > 0) await pass.watch('values', refs);
+  const found = await mapConcurrently(refs, (ref) =>
+    kube.getMetadata(ref.kind === 'Secret' ? SECRETS : CONFIG_MAPS, ref, signal),
+  );
+  const versionOf = ({ kind, name }: { kind: string; name: string }) =>
+    found[refs.findIndex((it) => it.kind === kind && it.name === name)]?.resourceVersion ?? '';
+  return { spec, versions: spec.valuesFrom?.map(versionOf) ?? [] };
 }
 
-/** Whether the rights or the kind that the last attempt lacked have arrived. */
-async function isRemedied(failures: Failures | undefined, deployer: Deployer): Promise<boolean> {
+/** Identifies the consent that the objects at risk have now, and watches them for more. Undefined if they have none. */
+async function consentsOn(failures: Failures | undefined, { deployer, watch }: Pass): Promise<string | undefined> {
+  const atRisk = failures?.atRisk;
+  if (atRisk === undefined) return undefined;
+  await watch('consent', atRisk);
+  const given = await mapConcurrently(atRisk, async (ref) => {
+    const live = await deployer.read(ref);
+    const consent = live === undefined ? 'gone' : consentOn(live.metadata);
+    return consent === undefined ? [] : [refId(ref), consent];
+  });
+  return given.flat().length === 0 ? undefined : digest(JSON.stringify(given.flat()), 16);
+}
+
+/** Whether the rights or the kind that the last attempt lacked are there now. */
+async function hasArrived(failures: Failures | undefined, deployer: Deployer): Promise<boolean> {
   if (failures?.needsKind) return (await deployer.discovery.find(failures.needsKind, deployer.signal)) !== undefined;
   for (const permission of failures?.needs ?? []) {
     if (!(await deployer.may(permission))) return false;

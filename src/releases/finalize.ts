@@ -1,65 +1,68 @@
 import { CRDS, NAMESPACES } from '../api/built-in.ts';
 import { ReleaseFailure } from '../api/failure.ts';
-import { FINALIZER, HELM_RELEASES, type HelmRelease } from '../api/helm-release.ts';
+import { findCondition, HELM_RELEASES } from '../api/helm-release.ts';
+import { bindDeployer } from '../deployer/binding.ts';
+import type { Waiting } from '../deployer/context.ts';
+import { straysOf } from '../deployer/search.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { hasCode } from '../kube/errors.ts';
+import { hasCode, ignoring } from '../kube/errors.ts';
 import { removeFinalizer } from '../kube/finalizer.ts';
 import { describeAll } from '../manifest/refs.ts';
 import { HELM_CRD } from '../naming/adapters/helm-crd.ts';
 import { releaseNameProblem } from '../naming/release-name.ts';
-import { keepProtection } from './apply/protect.ts';
-import { removePlaced, removeRelease } from './apply/remove.ts';
 import { afterRefusal } from './decide/cleanup.ts';
 import { bearsMark } from './decide/state.ts';
-import { bindDeployer } from './deployer-binding.ts';
-import { straysOf } from './observe/strays.ts';
+import { keepProtection } from './protect.ts';
+import { historyOf, type Pass } from './release.ts';
+import { summaryOf } from './report/compose.ts';
 import { asFailure } from './report/failures.ts';
-import type { Outcome } from './report/outcomes.ts';
-import { notReady } from './report/outcomes.ts';
-import type { ReleaseRequest } from './request.ts';
-import type { Services } from './services.ts';
+import { notReady, type Outcome, progressing } from './report/outcomes.ts';
+import { removePlaced, uninstall } from './uninstall.ts';
 
 const OUTAGE_RETRY_MS = 5000;
 
-/**
- * Cleans up after a deleted object and lets it go. The claim is left for the sweep, which alone can tell it is Free.
- * There are no `services` for an object that does not hold its name.
- */
-export async function finalize(
-  request: ReleaseRequest,
-  services: Services | undefined,
-  kube: KubeClient,
-  signal: AbortSignal,
-): Promise<Outcome> {
-  const { object } = request;
-  if (!object.metadata.finalizers?.includes(FINALIZER)) return {};
+/** Cleans up after a deleted object and lets it go. The claim is left for the sweep, which alone can tell it is Free. */
+export async function finalize(pass: Pass): Promise<Outcome> {
+  const { object } = pass.request;
+  const { own: kube, signal } = pass.deployer;
   // What outlives the object would have nobody left to lift it.
-  if (services !== undefined) await keepProtection(false, services);
-  if (services !== undefined && !HELM_CRD.keepsRelease(object) && !(await crdIsBeingDeleted(kube, signal))) {
-    const retry = await cleanUpOrGiveUp(request, services);
-    if (retry !== undefined) return retry;
+  if (pass.exceeded === undefined) await keepProtection(false, pass);
+  if (!HELM_CRD.keepsRelease(object) && !(await crdIsBeingDeleted(kube, signal))) {
+    const notYet = await cleanUpOrGiveUp(pass);
+    if (notYet !== undefined) return notYet;
   }
   await removeFinalizer(kube, object, signal);
   return { gone: true };
 }
 
 /** Only a refusal ends in giving up. An outage is no reason to abandon a tenant's workloads. */
-async function cleanUpOrGiveUp(request: ReleaseRequest, services: Services): Promise<Outcome | undefined> {
-  const { kube, reporter } = services;
-  const startedAt = kube.clock.now();
-  const failure = await cleanUp(request, services).catch(asFailure('UninstallFailed'));
-  if (failure === undefined) return undefined;
-  const readiness = notReady(failure.with({ reason: 'UninstallFailed' }));
-  if (failure.details.outage) return { readiness, nextLookMs: OUTAGE_RETRY_MS };
+async function cleanUpOrGiveUp(pass: Pass): Promise<Outcome | undefined> {
+  const { request, deployer, reporter } = pass;
+  const { clock } = deployer.own;
+  const startedAt = clock.now();
+  const { cleanup: before } = reporter.status;
+  const backOffMs =
+    findCondition(reporter.status, 'Ready')?.reason === 'LimitExceeded'
+      ? Date.parse(before?.retryAt ?? '') - startedAt
+      : 0;
+  if (backOffMs > 0) return { nextLookMs: backOffMs };
 
-  const now = kube.clock.now();
-  const cleanup = afterRefusal(reporter.status.cleanup, {
-    startedAt,
+  const result = pass.exceeded ?? (await cleanUp(pass).catch(asFailure('UninstallFailed')));
+  if (!(result instanceof ReleaseFailure)) return result && progressing(result);
+  const isOverLimit = result.reason === 'LimitExceeded';
+  const readiness = notReady(isOverLimit ? result : result.with({ reason: 'UninstallFailed' }));
+  if (result.details.outage) return { readiness, nextLookMs: OUTAGE_RETRY_MS };
+  const now = clock.now();
+  const deadlineMs = request.policy.releases.cleanupDeadlineMs;
+  // A hook that was waited for was no time in which we could not ask.
+  const cleanup = afterRefusal(before, {
+    startedAt: result.details.disruptive ? 0 : startedAt,
     now,
-    deadlineMs: request.policy.cleanupDeadlineMs,
+    deadlineMs,
+    leastMs: isOverLimit ? 30_000 : 2000,
   });
   if (cleanup !== undefined) return { readiness, fields: { cleanup }, nextLookMs: Date.parse(cleanup.retryAt) - now };
-  await abandon(request.object, failure.message, services);
+  await abandon(summaryOf(result), pass);
   return undefined;
 }
 
@@ -69,40 +72,40 @@ async function crdIsBeingDeleted(kube: KubeClient, signal: AbortSignal): Promise
   return crd === undefined || crd.metadata.deletionTimestamp !== undefined;
 }
 
-async function cleanUp(request: ReleaseRequest, services: Services): Promise<undefined> {
-  const { kube, release, deployer } = services;
-  const { object, mark } = request;
-  if (releaseNameProblem(release.name) !== undefined) return;
+async function cleanUp(pass: Pass): Promise<Waiting | undefined> {
+  const { deployer, engine } = pass;
+  const { object, owner } = pass.request;
+  if (releaseNameProblem(owner.release.name) !== undefined) return undefined;
   // A namespace's deletion removes its own objects, and may have taken the deployer's binding and the records already.
-  if (!(await deployer.namespaceIsGone())) {
-    const history = await bindDeployer(deployer, kube)
-      .then(() => release.history())
-      .catch((error: unknown) => {
-        // A deployer that cannot even read the records never installed anything, unless the status says otherwise.
-        if (object.status?.revision === undefined && (error instanceof ReleaseFailure || hasCode(error, 403)))
-          return [];
-        throw error;
-      });
-    if (history.length > 0 && !bearsMark(history, mark)) return;
-    await removeRelease(history, services);
-    if (history.length === 0 && object.status?.revision !== undefined) await reportStrays(object, services);
-  } else if (release.underTiller && bearsMark(await release.history(), mark)) {
-    // Tiller's records are elsewhere, and would keep the name from every other namespace.
-    await release.forget();
+  if (await deployer.namespaceIsGone()) {
+    await removePlaced(pass);
+    if (bearsMark((await historyOf(pass).catch(ignoring(403))) ?? [], owner.mark)) await engine.forget();
+    return undefined;
   }
-  await removePlaced(services);
+  const history = await bindDeployer(deployer)
+    .then(() => historyOf(pass))
+    .catch((error: unknown) => {
+      // A deployer that cannot even read the records never installed anything, unless the status says otherwise.
+      if (object.status?.revision === undefined && (error instanceof ReleaseFailure || hasCode(error, 403))) return [];
+      throw error;
+    });
+  if (history.length > 0 && !bearsMark(history, owner.mark)) return undefined;
+  const waiting = await uninstall(pass, history, { asked: true });
+  if (waiting !== undefined) return waiting;
+  if (history.length === 0 && object.status?.revision !== undefined) await reportStrays(pass);
+  await removePlaced(pass);
+  return undefined;
 }
 
 /** Deleting the records by hand is a known way to keep a release's objects, so they stay, and the tenant is told. */
-async function reportStrays(object: HelmRelease, services: Services): Promise<void> {
-  const strays = await straysOf(services.release.owner, services.deployer);
-  if (strays.length === 0) return;
-  const cause = `its record is gone, so these were left: ${describeAll(strays, 20)}.`;
-  await abandon(object, cause, services);
+async function reportStrays(pass: Pass): Promise<void> {
+  const strays = await straysOf(pass.request.owner, pass.deployer);
+  if (strays.length > 0) await abandon(`its record is gone, so these were left: ${describeAll(strays, 20)}.`, pass);
 }
 
-async function abandon(object: HelmRelease, cause: string, services: Services): Promise<void> {
-  const { kube, release, reporter, signals } = services;
+async function abandon(cause: string, { request, deployer, reporter }: Pass): Promise<void> {
+  const { object } = request;
+  const { release } = request.owner;
   const { namespace, name } = object.metadata;
   const message = `Gave up cleaning up release ${release.name} of HelmRelease ${namespace}/${name}: ${cause}`;
   reporter.audit(reporter.status, {
@@ -113,6 +116,6 @@ async function abandon(object: HelmRelease, cause: string, services: Services): 
     durationMs: 0,
   });
   // A namespace that is being deleted takes no new Events. One about the Namespace itself goes to `default`.
-  const home = await kube.get(NAMESPACES, { name: namespace }, signals.signal);
+  const home = await deployer.own.get(NAMESPACES, { name: namespace }, deployer.signal);
   await reporter.warn('CleanupAbandoned', message, home?.metadata.deletionTimestamp === undefined ? object : home);
 }

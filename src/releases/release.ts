@@ -1,139 +1,95 @@
-import type { Claim } from '../claims/claim.ts';
-import { type Content, type Engine, isTiller, type Plan, type Revision, type RunOptions } from '../engines/engine.ts';
+import { ReleaseFailure } from '../api/failure.ts';
+import type { FetchChart } from '../charts/fetcher.ts';
+import type { SecretSources } from '../charts/request.ts';
+import { checkEscalation } from '../deployer/escalation.ts';
+import { observe } from '../deployer/observe.ts';
+import { rulesFor } from '../deployer/request.ts';
+import { checkRights } from '../deployer/rights.ts';
+import type { ValuesSource } from '../deployer/values.ts';
+import type { Engine, EngineContext, OpenEngine } from '../engines/engine.ts';
 import { HelmProgram } from '../engines/helm/program.ts';
-import { type HookEvent, hasPostHook, isTestHook, runsOn } from '../manifest/hooks.ts';
-import type { Misreadings } from '../manifest/misreadings.ts';
-import { bytesOf, type Outline } from '../manifest/outline.ts';
-import type { Owner } from '../manifest/ownership.ts';
-import type { Located } from '../manifest/refs.ts';
 import { isOurKind } from '../naming/governed-kind.ts';
 import { parseHolder } from '../naming/holder.ts';
 import { markOf, sameMark } from '../naming/owner-mark.ts';
-import { clearedIn } from './check/cleared.ts';
-import type { Deployer } from './deployer.ts';
-import { readStored } from './read-objects.ts';
+import { needsOf } from '../plan/needs.ts';
+import { basisOf, type Content, type Revision, type Stored } from '../plan/revision.ts';
+import type { Change, Rules, Snapshot } from '../plan/snapshot.ts';
+import type { Plan } from '../plan/step.ts';
+import type { ChartId } from '../telemetry/audit.ts';
 import { Reporter } from './report/reporter.ts';
-import type { ReleaseRequest } from './request.ts';
 
-/** What a revision applied, from the engine's own record of it. Reading it needs no chart and no credentials. */
-export interface Stored extends Omit<Content, 'manifest' | 'hooks'>, Pick<Revision, 'number' | 'status' | 'legacy'> {
-  objects: Located[];
-  hooks: Located[];
-  misreadings: Misreadings[];
+/** One release and the means to read and render it. The reconciler and the commands have the same. */
+export interface Release extends EngineContext {
+  engine: Engine;
+  fetchChart: FetchChart;
+  secrets: SecretSources;
+  /** The holder that has handed the release's name over to this object. */
+  predecessor?: string;
+  /** Values sources that count in place of the cluster's. */
+  unapplied?: ValuesSource[];
 }
 
-/** One release, through its engine. The methods are `Engine`'s. */
-export interface Release {
-  name: string;
-  owner: Owner;
-  underTiller: boolean;
-  history(): Promise<Revision[]>;
-  stored(revision: Pick<Revision, 'number' | 'status' | 'legacy'>): Promise<Stored>;
-  install(plan: Plan, until: AbortSignal): Promise<void>;
-  upgrade(plan: Plan, until: AbortSignal): Promise<void>;
-  rollback(from: Stored, to: Stored): Promise<void>;
-  unlock(revision: number): Promise<void>;
-  markFailed(revision: number): Promise<void>;
-  mark(revision: number, inputs: string): Promise<void>;
-  rewrite(revision: number, objects: Located[]): Promise<void>;
-  uninstall(stored: Stored): Promise<void>;
-  forget(): Promise<void>;
-}
-
-export interface Signals {
-  /** Aborts when we may no longer act at all. */
-  signal: AbortSignal;
-  /** Also aborts when the object is deleted during the pass: nobody should sit out spec.timeout to delete a release. */
-  untilDeleted: AbortSignal;
+/** A release that the reconciler is working on. */
+export interface Pass extends Release {
+  reporter: Reporter;
   /** Aborts at shutdown: start nothing more. */
   stopping: AbortSignal;
-  /** Resolves when something next calls for another pass. */
-  woken(): Promise<void>;
+  /** Set if the last pass took its worker down. This one then only reports that. */
+  exceeded?: ReleaseFailure;
 }
 
-export function openRelease(
-  { release, mark, options }: ReleaseRequest,
-  {
-    engine,
-    deployer,
-    helm,
-    reporter,
-  }: { engine: Engine; deployer: Deployer; helm: HelmProgram; reporter: Pick<Reporter, 'status'> },
-  { signal, untilDeleted }: Signals,
-): Release {
-  const optionsFor = (action: HookEvent, objects: Outline[], values: string[] = []): RunOptions => {
-    const { wait } = reporter.status;
-    // Pruning spares only the deployed revision, and a wait may have to go back further than that.
-    const depth = wait?.lastGood === undefined ? 0 : wait.revision - wait.lastGood + 1;
-    return {
-      ...options,
-      historyLimit: Math.max(options.historyLimit, Math.min(depth, 100)),
-      wait: action !== 'delete' && options.wait && hasPostHook(action, objects),
-      hooks: objects.some((object) => runsOn(action, object)),
-      inputBytes: values.reduce((sum, text) => sum + text.length, bytesOf(objects)),
-    };
-  };
-  const outlinesIn = ({ objects, hooks }: Stored): Outline[] => [...objects, ...hooks].map(({ object }) => object);
-  const applying = (action: HookEvent, { objects, values, cleared }: Plan): RunOptions => ({
-    ...optionsFor(action, objects, values),
-    cleared,
+/** What all releases of a process share. */
+export interface Tools {
+  openEngine: OpenEngine;
+  fetchChart: FetchChart;
+  helmBin: string;
+  workDirectory: string;
+  /** Where the credentials that the policy pins are. */
+  ownNamespace: string;
+}
+
+export function openRelease(given: Omit<EngineContext, 'helm'>, tools: Tools): Release {
+  const { deployer, sandbox, untilDeleted: signal } = given;
+  const context = { ...given, helm: new HelmProgram(tools.helmBin, tools.workDirectory, sandbox) };
+  const secrets = { tenant: deployer, own: { kube: deployer.own, namespace: tools.ownNamespace }, signal };
+  return { ...context, engine: tools.openEngine(context), fetchChart: tools.fetchChart, secrets };
+}
+
+/** The engine's history, with what only the status and the claim know: whether the newest has proved good, and a hand-over. */
+export async function historyOf({ engine, status, predecessor }: Release): Promise<Revision[]> {
+  const holder = parseHolder(predecessor ?? '');
+  const handedOver = isOurKind(holder) ? markOf({ apiVersion: '', kind: holder.kind, metadata: holder }) : undefined;
+  const { wait } = status();
+  return (await engine.history()).map((revision, index) => {
+    const owner = handedOver && sameMark(revision.owner, handedOver) ? undefined : revision.owner;
+    if (index > 0 || wait?.revision !== revision.number) return { ...revision, owner };
+    const hasFailed = wait.timedOut && revision.status === 'deployed';
+    return { ...revision, owner, status: hasFailed ? 'failed' : revision.status, awaited: { lastGood: wait.lastGood } };
   });
-  const replaying = async (action: HookEvent, stored: Stored, ...undone: Stored[]): Promise<RunOptions> => ({
-    ...optionsFor(action, outlinesIn(stored)),
-    cleared: isTiller(engine) ? undefined : await clearedIn([stored, ...undone], { release, mark }, deployer),
-  });
-  const orDeleted = (until: AbortSignal): AbortSignal => AbortSignal.any([until, untilDeleted]);
-
-  return {
-    name: release.name,
-    owner: { release, mark },
-    underTiller: isTiller(engine),
-    history: () => engine.history(release, signal),
-    install: (plan, until) => engine.install(release, plan, applying('install', plan), orDeleted(until)),
-    upgrade: (plan, until) => engine.upgrade(release, plan, applying('upgrade', plan), orDeleted(until)),
-    rollback: async (from, to) =>
-      engine.rollback(release, to.number, await replaying('rollback', to, from), untilDeleted),
-    unlock: (revision) => engine.unlock(release, revision, signal),
-    markFailed: (revision) => engine.markFailed(release, revision, signal),
-    uninstall: async (stored) => engine.uninstall(release, await replaying('delete', stored), signal),
-    mark: (revision, inputs) => engine.mark(release, revision, { owner: mark, inputs }, signal),
-    rewrite(revision, located) {
-      const objects = located.map(({ object, ref }) => ({ ...object, apiVersion: ref.apiVersion }));
-      return engine.rewrite(release, revision, { owner: mark, objects }, signal);
-    },
-    forget: () => engine.forget(release, signal),
-
-    async stored({ number, status, legacy }) {
-      const { manifest, hooks: hookTexts, ...content } = await engine.content(release, number, signal);
-      const { objects, hooks, misreadings } = await readStored(helm, signal, { manifest, hooks: hookTexts });
-      const located = {
-        objects: await deployer.locateStored(objects),
-        hooks: await deployer.locateStored(hooks.filter((hook) => !isTestHook(hook))),
-      };
-      return { ...content, ...located, number, status, legacy, misreadings };
-    },
-  };
 }
 
-/** The engines record a revision as deployed once it is applied. This adds what the status knows of its workloads. */
-export function withWait(release: Release, reporter: Pick<Reporter, 'status'>): Release {
-  async function history(): Promise<Revision[]> {
-    const [latest, ...older] = await release.history();
-    const { wait } = reporter.status;
-    if (latest === undefined) return [];
-    if (wait?.revision !== latest.number) return [latest, ...older];
-    const status = wait.timedOut && latest.status === 'deployed' ? 'failed' : latest.status;
-    return [{ ...latest, status, awaited: { lastGood: wait.lastGood } }, ...older];
-  }
-  return { ...release, history };
+/** The revisions whose objects may be live: the newest, and the one that is deployed if that is another. */
+export async function liveRevisions(history: Revision[], { engine }: Release): Promise<Stored[]> {
+  const revisions = history.filter((it) => it === history[0] || it === basisOf(history));
+  return Promise.all(revisions.map((revision) => engine.content(revision)));
 }
 
-/** The release as its successor sees it after a hand-over: the predecessor's mark is gone, so it may be adopted. */
-export function afterHandOver(release: Release, claims: (Pick<Claim, 'predecessor'> | undefined)[]): Release {
-  const predecessor = claims.map((claim) => parseHolder(claim?.predecessor ?? '')).find(isOurKind);
-  if (predecessor === undefined) return release;
-  const mark = markOf({ apiVersion: '', kind: predecessor.kind, metadata: predecessor });
-  const unmarked = (revision: Revision): Revision =>
-    sameMark(revision.owner, mark) ? { ...revision, owner: undefined } : revision;
-  return { ...release, history: async () => (await release.history()).map(unmarked) };
+/** Reads what a plan for a change to this release depends on. */
+export function snapshotOf(
+  change: Omit<Change, 'owner' | 'rules'> & { rules?: Partial<Rules> },
+  release: Release,
+): Promise<Snapshot> {
+  const { request, deployer, engine } = release;
+  const rules = { ...rulesFor(change.action, request), ...change.rules };
+  return observe({ ...change, owner: request.owner, rules }, deployer, engine.exists);
+}
+
+/** Refuses a plan that the deployer has not the rights for. */
+export async function authorize(snapshot: Snapshot, plan: Plan, { deployer, engine }: Release): Promise<void> {
+  await checkRights(needsOf(snapshot, plan), deployer);
+  await checkEscalation(plan.managed, engine.bypassesRbac, deployer);
+}
+
+export function chartIdOf({ chart, chartDigest }: Content): ChartId {
+  return { chartVersion: chart.metadata.version.slice(0, 256), chartDigest };
 }

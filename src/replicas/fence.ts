@@ -39,7 +39,7 @@ export class Fence {
     this.#tokenFile = join(tokenDirectory, randomUUID());
   }
 
-  /** Undefined unless we are a ServiceAccount of our own namespace, with the rights that a fence needs. */
+  /** Undefined for a person who runs the reconciler by hand, since only a ServiceAccount's token can be bound. */
   static async open(kube: KubeClient, namespace: string, tokenDirectory: string, signal: AbortSignal) {
     type Review = { status: { userInfo: { username: string } } };
     const { status } = await kube.create<Review>(SELF_SUBJECT_REVIEWS, { metadata: { name: '' } }, signal);
@@ -51,7 +51,9 @@ export class Fence {
       { verb: 'delete', resource: 'secrets', name: fenceSecretName(0) },
     ];
     const answers = await Promise.all(needs.map((need) => selfMay(kube, { ...need, group: '', namespace }, signal)));
-    return answers.includes(false) ? undefined : new Fence(kube, { namespace, name }, tokenDirectory);
+    if (answers.includes(false))
+      throw new Error(`the ServiceAccount ${name} lacks the Role helm-tenancy-releases of ${namespace}`);
+    return new Fence(kube, { namespace, name }, tokenDirectory);
   }
 
   /** Of our Secret, once it exists. */

@@ -5,32 +5,55 @@ const TICK_MS = 250;
 // Linux reports processor time in hundredths of a second on every architecture that we build for.
 const CLOCK_TICKS_PER_SECOND = 100;
 
-/** The command at a lower priority, and with no more than `dataMiB` of memory to write to. Both programs exec. */
+/**
+ * The command at a lower priority, with no more than `dataMiB` of memory to write to, and killed if its parent dies.
+ * Each of the three programs execs the next.
+ */
 export function confinedCommand(
   command: string[],
   { niceness, dataMiB }: { niceness: number; dataMiB?: number },
 ): [string, ...string[]] {
   const data = dataMiB === undefined ? [] : [`--data=${Math.ceil(dataMiB * MIB)}`];
-  return ['nice', `--adjustment=${niceness}`, 'prlimit', '--core=0', ...data, '--', ...command];
+  return [
+    'setpriv',
+    '--pdeathsig=KILL',
+    'nice',
+    `--adjustment=${niceness}`,
+    'prlimit',
+    '--core=0',
+    ...data,
+    '--',
+    ...command,
+  ];
 }
 
-/**
- * Calls `onLate` when a process has used its time from now on. It counts ticks and not the clock, so a stall of the
- * whole machine costs it nothing. Returns the function that stops watching.
- */
-export function watchTime(pid: number | undefined, { seconds, cpuSeconds }: Room, onLate: () => void): () => void {
-  let ticks = 0;
-  let usedBefore: number | undefined;
-  async function tick(): Promise<void> {
-    ticks += 1;
-    if (ticks * TICK_MS >= seconds * 1000) return onLate();
-    if (!Number.isFinite(cpuSeconds)) return;
-    const used = await cpuSecondsOf(pid);
-    usedBefore ??= used;
-    if (used - usedBefore >= cpuSeconds) onLate();
+/** Calls `onLate` when a process has used its time. It counts ticks, so a stall of the whole machine costs it nothing. */
+export class TimeLimit {
+  /** While this is set, only processor time counts. */
+  paused = false;
+  readonly #timer: NodeJS.Timeout;
+  #ticks = 0;
+  #cpuBefore: number | undefined;
+
+  constructor(
+    pid: number | undefined,
+    { seconds, cpuSeconds }: Pick<Room, 'seconds' | 'cpuSeconds'>,
+    onLate: () => void,
+  ) {
+    const tick = async (): Promise<void> => {
+      if (!this.paused) this.#ticks += 1;
+      if (this.#ticks * TICK_MS >= seconds * 1000) return onLate();
+      if (!Number.isFinite(cpuSeconds)) return;
+      const used = await cpuSecondsOf(pid);
+      this.#cpuBefore ??= used;
+      if (used - this.#cpuBefore >= cpuSeconds) onLate();
+    };
+    this.#timer = setInterval(() => void tick(), TICK_MS);
   }
-  const timer = setInterval(() => void tick(), TICK_MS);
-  return () => clearInterval(timer);
+
+  stop(): void {
+    clearInterval(this.#timer);
+  }
 }
 
 async function cpuSecondsOf(pid: number | undefined): Promise<number> {

@@ -6,49 +6,49 @@ export const MIB = 1024 * 1024;
 export interface Limits {
   /** For the reconciler and all its children. */
   memoryMiB: number;
-  /** For one child. */
+  /** For one pass. */
   runMemoryMiB: number;
-  /** For one child that changes nothing. */
+  /** For one pass, without the time in which it waits for a repository or Tiller. */
   runSeconds: number;
 }
 
-export const DEFAULT_LIMITS: Limits = { memoryMiB: 1536, runMemoryMiB: 512, runSeconds: 60 };
+export const DEFAULT_LIMITS: Limits = { memoryMiB: 1792, runMemoryMiB: 512, runSeconds: 60 };
 
-/** What one child gets. */
+/** Most passes fit in a small worker. One that does not is run again in a large one, which it has to itself. */
+export type Size = 'small' | 'large';
+
+/** What a worker gets, and so does the Helm that it runs. */
 export interface Room {
   memoryMiB: number;
-  /** The most that it may hand back, which the main process then holds. */
+  /** The most that Helm may print, or a record unpack to. */
   outputBytes: number;
   seconds: number;
   cpuSeconds: number;
 }
 
-/** Most charts fit in this. Whatever does not is tried again in the large room. */
-export function smallRoom({ runMemoryMiB, runSeconds }: Limits): Room {
+export function roomOf(size: Size, { runMemoryMiB, runSeconds }: Limits): Room {
+  if (size === 'large')
+    return {
+      memoryMiB: runMemoryMiB,
+      outputBytes: (runMemoryMiB / 8) * MIB,
+      seconds: runSeconds,
+      cpuSeconds: Infinity,
+    };
   const outputBytes = (runMemoryMiB / 256) * MIB;
-  return { memoryMiB: runMemoryMiB / 8, outputBytes, seconds: Math.min(runSeconds, 15), cpuSeconds: 2 };
+  return { memoryMiB: runMemoryMiB / 8, outputBytes, seconds: Math.min(runSeconds, 20), cpuSeconds: 2 };
 }
 
-export function largeRoom({ runMemoryMiB, runSeconds }: Limits): Room {
-  const outputBytes = (runMemoryMiB / 8) * MIB;
-  return { memoryMiB: runMemoryMiB, outputBytes, seconds: runSeconds, cpuSeconds: Number.POSITIVE_INFINITY };
-}
+/** What Node needs beside its room. */
+const NODE_MIB = 24;
 
-/** The main process holds a release's values, to tell whether they have changed. */
-export function maxValuesBytes({ runMemoryMiB }: Limits): number {
-  return (runMemoryMiB / 64) * MIB;
-}
-
-export function valuesTooLarge(limits: Limits): ReleaseFailure {
-  const message =
-    `the values are larger than the limit of ${maxValuesBytes(limits) / MIB} MiB, counting each entry of ` +
-    "spec.valuesFrom. Make them smaller. A cluster admin can raise the limit with the reconciler's --run-memory.";
-  return new ReleaseFailure('LimitExceeded', message, { limit: 'values' });
+/** The most that a worker and its Helm use together. In a large one, Helm gets what the worker leaves. */
+export function footprintMiB(size: Size, { runMemoryMiB }: Limits): number {
+  return size === 'large' ? runMemoryMiB * (1 + 3 / 16) : NODE_MIB + runMemoryMiB / 4;
 }
 
 export type Limit = 'memory' | 'time' | 'output';
 
-/** A child needed more than its room. */
+/** A pass needed more than its room. */
 export class Outgrown extends Error {
   override readonly name = 'Outgrown';
   readonly limit: Limit;
@@ -60,7 +60,8 @@ export class Outgrown extends Error {
 }
 
 /** `doing` starts a sentence: "rendering the chart". */
-export function limitExceeded(doing: string, limit: Limit, { memoryMiB, outputBytes, seconds }: Room): ReleaseFailure {
+export function limitExceeded(doing: string, limit: Limit, limits: Limits): ReleaseFailure {
+  const { memoryMiB, outputBytes, seconds } = roomOf('large', limits);
   const passed = {
     memory: `needs more than the memory limit of ${memoryMiB} MiB`,
     time: `takes longer than the time limit of ${seconds} s`,

@@ -1,7 +1,7 @@
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { confinedCommand, watchTime } from './confine.ts';
+import { confinedCommand, TimeLimit } from './confine.ts';
 import { MIB, Outgrown, type Room } from './limits.ts';
 
 /** One run of a Go program, such as Helm. */
@@ -15,16 +15,6 @@ export interface Program {
   env: Record<string, string>;
   /** What it maps and never touches. The kernel counts that against its limit. */
   untouchedMiB: number;
-  /** Set if it changes the cluster. Such a run cannot be repeated in a larger room, so it is sized beforehand. */
-  change?: Change;
-}
-
-export interface Change {
-  /** The size of the objects and values that it works on. */
-  inputBytes: number;
-  /** Whether it may wait for a hook or a workload. */
-  waits: boolean;
-  seconds: number;
 }
 
 export interface ProgramResult {
@@ -43,14 +33,12 @@ interface Setting {
   niceness?: number;
 }
 
-// Time for Helm to record that it was cancelled, within the margin that the Lease leaves.
-const KILL_AFTER_MS = 2000;
 const MAX_STDERR_BYTES = MIB / 2;
 const OUT_OF_MEMORY = /^(fatal error|runtime)\b.{0,80}(out of memory|cannot allocate|pthread_create|stack overflow)/m;
-/** The exit codes of nice and prlimit when they cannot start what comes after them. */
+/** The exit codes of setpriv, nice and prlimit when they cannot start what comes after them. */
 const NOT_STARTED = [125, 126, 127];
 
-/** Aborting sends SIGTERM, then SIGKILL, and rejects once the program is gone. So does passing a limit. */
+/** Aborting kills the program, which changes nothing in the cluster, and rejects once it is gone. So does passing a limit. */
 export async function runProgram(program: Program, setting: Setting, signal: AbortSignal): Promise<ProgramResult> {
   await mkdir(setting.workDirectory, { recursive: true, mode: 0o700 });
   const cwd = await mkdtemp(join(setting.workDirectory, 'run-'));
@@ -79,11 +67,11 @@ async function runIn(cwd: string, program: Program, { room, niceness }: Setting,
     reject: false,
     maxBuffer: { stdout: room.outputBytes, stderr: MAX_STDERR_BYTES },
     cancelSignal: AbortSignal.any([signal, late.signal]),
-    forceKillAfterDelay: KILL_AFTER_MS,
+    killSignal: 'SIGKILL',
   });
-  const stopWatching = watchTime(running.pid, room, () => late.abort());
+  const clock = new TimeLimit(running.pid, room, () => late.abort());
   const { failed, isMaxBuffer, exitCode, signal: killedBy, stdout, stderr: errors } = await running;
-  stopWatching();
+  clock.stop();
   const result = { exitCode, signal: killedBy, stdout, stderr: new TextDecoder().decode(errors) };
   if (!failed) return result;
 

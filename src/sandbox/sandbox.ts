@@ -1,40 +1,100 @@
-import { DEFAULT_LIMITS, type Limits, largeRoom, limitExceeded, Outgrown, type Room } from './limits.ts';
+import {
+  footprintMiB,
+  type Limit,
+  type Limits,
+  limitExceeded,
+  MIB,
+  Outgrown,
+  type Room,
+  roomOf,
+  type Size,
+} from './limits.ts';
 import { type Program, type ProgramResult, runProgram } from './program.ts';
-import type { Task } from './task.ts';
 
-/** Where one pass does everything whose cost its tenant chooses. Past a limit, each method fails with LimitExceeded. */
-export interface Sandbox {
-  /** Equal for sandboxes that may wait for each other's downloads. */
-  readonly id: string;
-  readonly limits: Limits;
-  call<Args extends unknown[], Result>(task: Task<Args, Result>, args: Args): Promise<Result>;
-  run(program: Program, signal: AbortSignal): Promise<ProgramResult>;
-  /** For a download. `work` throws `Outgrown` past `maxBytes`, and is then run again with no such limit. */
-  fetch<T>(work: (maxBytes: number) => Promise<T>): Promise<T>;
-  /** For any other wait that a tenant can stretch. */
-  aside<T>(waiting: Promise<T>): Promise<T>;
-  /** Gives the large slot back. Only for a caller that no longer holds what needed it. */
-  shrink(): void;
+export interface SandboxOptions {
+  limits: Limits;
+  size: Size;
+  /** Where programs get their private folders. */
+  workDirectory: string;
+  /** Left out in a command, which has nobody else to protect: its programs have no cap on their memory. */
+  niceness?: number;
+  /** Told when the pass starts to wait for a repository or Tiller, and when it stops. */
+  onWaiting?: (isWaiting: boolean) => void;
 }
 
-/** For a command that someone runs on their own machine: there is nobody else to protect. */
-export function noSandbox(workDirectory: string, limits = DEFAULT_LIMITS): Sandbox {
-  const room = largeRoom(limits);
-  return {
-    id: '',
-    limits,
-    call: async (task, args) => task.work(...args),
-    run: (program, signal) =>
-      runProgram(program, { room, workDirectory }, signal).catch(asLimitExceeded(program.doing, room)),
-    fetch: (work) => work(Number.POSITIVE_INFINITY),
-    aside: (waiting) => waiting,
-    shrink: () => undefined,
-  };
-}
+/** A worker's footprint has room for one program, so its passes take turns. */
+let lastProgram: Promise<unknown> = Promise.resolve();
 
-/** For `.catch`, when there is no larger room to try. */
-export function asLimitExceeded(doing: string, room: Room): (error: unknown) => never {
-  return (error) => {
-    throw error instanceof Outgrown ? limitExceeded(doing, error.limit, room) : error;
-  };
+/** The limits of one pass, as the pass itself sees them. */
+export class Sandbox {
+  readonly room: Room;
+  readonly #options: SandboxOptions;
+  readonly #cpuAtStart = process.cpuUsage();
+  #startedAt = performance.now();
+
+  constructor(options: SandboxOptions) {
+    this.#options = options;
+    this.room = roomOf(options.size, options.limits);
+  }
+
+  get limits(): Limits {
+    return this.#options.limits;
+  }
+
+  get isSmall(): boolean {
+    return this.#options.size === 'small';
+  }
+
+  /** Whether the pass has used enough of its time that it should end at the next step, and queue again. */
+  get turnIsOver(): boolean {
+    const { user, system } = process.cpuUsage(this.#cpuAtStart);
+    return this.#usedSeconds > this.room.seconds / 2 || (user + system) / 1e6 > this.room.cpuSeconds;
+  }
+
+  /** What to throw when something is over the room: a call for a larger one, or a failure if there is none. */
+  exceeded(doing: string, limit: Limit): Error {
+    return this.isSmall ? new Outgrown(limit) : limitExceeded(doing, limit, this.limits);
+  }
+
+  /** For work that throws a RangeError when what it unpacks is over the room. */
+  within<T>(doing: string, work: () => T): T {
+    try {
+      return work();
+    } catch (error) {
+      throw error instanceof RangeError ? this.exceeded(doing, 'output') : error;
+    }
+  }
+
+  async run(program: Program, signal: AbortSignal): Promise<ProgramResult> {
+    const { workDirectory, niceness } = this.#options;
+    const running = lastProgram.then(() =>
+      runProgram(program, { room: this.#programRoom, workDirectory, niceness }, signal),
+    );
+    lastProgram = running.catch(() => undefined);
+    return running.catch((error: unknown) => {
+      throw error instanceof Outgrown ? this.exceeded(program.doing, error.limit) : error;
+    });
+  }
+
+  /** For a wait that a tenant can stretch. It does not count as the pass's time, and may be cut off for others' sake. */
+  async waitFor<T>(waiting: Promise<T>): Promise<T> {
+    const from = performance.now();
+    this.#options.onWaiting?.(true);
+    return waiting.finally(() => {
+      this.#startedAt += performance.now() - from;
+      this.#options.onWaiting?.(false);
+    });
+  }
+
+  get #usedSeconds(): number {
+    return (performance.now() - this.#startedAt) / 1000;
+  }
+
+  get #programRoom(): Room {
+    const { room } = this;
+    if (this.isSmall || this.#options.niceness === undefined) return room;
+    const leftMiB = footprintMiB('large', this.limits) - process.memoryUsage.rss() / MIB;
+    const seconds = Math.max(room.seconds - this.#usedSeconds, 1);
+    return { ...room, seconds, memoryMiB: Math.min(room.memoryMiB, Math.max(leftMiB, room.memoryMiB / 8)) };
+  }
 }

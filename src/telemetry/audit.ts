@@ -1,4 +1,4 @@
-import { type Logger } from './log.ts';
+import type { Logger } from './log.ts';
 
 /** On the record of the write with which anyone's Helm begins a command, which each command has exactly one of. */
 export interface HelmCommand {
@@ -44,6 +44,8 @@ export interface ReleaseRecord extends ChartId {
   releaseName: string;
   /** The identity the action ran as. */
   user: string;
+  /** The person whose edit caused it, as the webhook saw them. */
+  changedBy?: string;
   outcome: 'succeeded' | 'failed';
   reason: string;
   message: string;

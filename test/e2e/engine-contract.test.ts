@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { CONFIG_MAPS } from '../../src/api/built-in.ts';
-import { type Engine, EngineError } from '../../src/engines/engine.ts';
+import { type Engine } from '../../src/engines/engine.ts';
+import { EngineError } from '../../src/engines/engine-error.ts';
 import { helmEngines } from '../../src/engines/helm/engine.ts';
 import { HelmProgram } from '../../src/engines/helm/program.ts';
 import { tillerEngines } from '../../src/engines/tiller/engine.ts';

@@ -1,6 +1,7 @@
 import { tmpdir } from 'node:os';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { EngineError, EngineUnavailable } from '../../src/engines/engine.ts';
+import { EngineUnavailable } from '../../src/engines/engine.ts';
+import { EngineError } from '../../src/engines/engine-error.ts';
 import { tillerEngines } from '../../src/engines/tiller/engine.ts';
 import { chartFor } from '../../src/engines/tiller/plan.ts';
 import { BUSY_KEY } from '../../src/engines/tiller/revision.ts';

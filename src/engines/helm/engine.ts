@@ -1,150 +1,145 @@
-import type { KubeClient } from '../../kube/client.ts';
+import type { Waiting } from '../../deployer/context.ts';
+import { dryRun } from '../../deployer/dry-run.ts';
+import { Execution, type Journal } from '../../deployer/execute.ts';
 import type { Credentials } from '../../kube/credentials.ts';
-import { markLabels } from '../../naming/owner-mark.ts';
-import {
-  type Engine,
-  EngineError,
-  invalidValues,
-  type Plan,
-  type ReleaseRef,
-  type RunOptions,
-  type Source,
-} from '../engine.ts';
-import { INPUTS_KEY } from '../frozen-chart.ts';
-import { packPlan, withoutTemplates } from './chart-files.ts';
-import { deployerKubeconfig } from './kubeconfig.ts';
-import { type HelmProgram, type HelmRun, KUBECONFIG_FILE, type OpenEngine } from './program.ts';
+import { recordName } from '../../manifest/helm-record.ts';
+import { hooksOn } from '../../manifest/hooks.ts';
+import { startOf } from '../../naming/quote.ts';
+import { planOf } from '../../plan/plan.ts';
+import { nextAttempt, type Progress } from '../../plan/progress.ts';
+import type { Stored } from '../../plan/revision.ts';
+import type { Snapshot } from '../../plan/snapshot.ts';
+import { stepsOf } from '../../plan/step.ts';
+import type { Draft, Engine, EngineContext, OpenEngine } from '../engine.ts';
+import { marksOf } from '../notes.ts';
+import { toPrune } from './pruning.ts';
+import { labelsFor, numberOf, pendingRecord, revisionIn, servedManifest, withProgress, withStatus } from './record.ts';
 import { RecordLists } from './record-lists.ts';
 import { HelmRecords } from './records.ts';
-import { readDryRun, readTemplateOutput } from './release-json.ts';
-import { unparsedValues, valuesFiles } from './values-files.ts';
+import { helmRenderer } from './render.ts';
 
-type Inputs = Pick<Source, 'values' | 'origins'> & { archive: Uint8Array };
-type Command = HelmRun & Pick<RunOptions, 'cleared'>;
-
-// Loading them is half of a small run, and Helm then leaves all but a List's items for the API server to validate.
-const NO_SCHEMAS = '--disable-openapi-validation';
-const RENDERING = 'rendering the chart';
-
-export function helmEngines(kube: KubeClient, credentials: Credentials): OpenEngine {
-  const lists = new RecordLists(kube);
-  return (helm) => helmEngine(helm, kube, credentials, lists);
+/** Helm renders, and we apply: each revision is a record of Helm's, which is also the journal of its own steps. */
+export function helmEngines(credentials: Credentials): OpenEngine {
+  const lists = new RecordLists();
+  return (context) => helmEngine(context, credentials, lists);
 }
 
-function helmEngine(helm: HelmProgram, kube: KubeClient, credentials: Credentials, lists: RecordLists): Engine {
-  const { sandbox } = helm;
-  const records = new HelmRecords(kube, lists, sandbox);
+const DESCRIPTIONS = { install: 'Install complete', upgrade: 'Upgrade complete', rollback: undefined };
 
-  async function run(release: ReleaseRef, { cleared, ...command }: Command, signal: AbortSignal): Promise<Uint8Array> {
-    const files = { ...command.files, [KUBECONFIG_FILE]: await deployerKubeconfig(credentials, release, cleared) };
-    const args = [...command.args, `--namespace=${release.namespace}`];
-    return helm.run({ ...command, args, files }, signal);
+function helmEngine(context: EngineContext, credentials: Credentials, lists: RecordLists): Engine {
+  const { request, deployer } = context;
+  const { release, mark } = request.owner;
+  const records = new HelmRecords(context, lists);
+
+  function journalOf(number: number): Journal {
+    return {
+      save: (progress) => records.update(number, (it) => withProgress(it, progress)),
+      async fail(progress, { message }) {
+        await records.update(number, (it) => withStatus(withProgress(it, progress), 'failed', startOf(message, 500)));
+        await prune(false);
+      },
+    };
   }
 
-  async function runOn(release: ReleaseRef, inputs: Inputs, command: Command, signal: AbortSignal) {
-    const values = valuesFiles(inputs.values);
-    const files = { ...values, 'chart.tgz': inputs.archive };
-    const args = [
-      ...command.args,
-      release.name,
-      './chart.tgz',
-      ...Object.keys(values).map((name) => `--values=${name}`),
-    ];
-    return run(release, { ...command, args, files }, signal).catch((error: unknown) => {
-      const said = error instanceof EngineError ? error.message : '';
-      const unparsed = unparsedValues(said);
-      throw unparsed ? invalidValues(inputs, unparsed.index, unparsed.line) : error;
-    });
+  /** As under Helm, the release reads as deployed until its pre-delete hooks are done. A failure is tried again. */
+  function uninstallJournal({ revision, hooks }: Stored): Journal {
+    const save = (progress: Progress): Promise<void> => {
+      const hasBegun = progress.done.includes('pre-delete') || hooksOn('pre-delete', hooks).length === 0;
+      return records.update(revision.number, (it) =>
+        withStatus(withProgress(it, progress), hasBegun ? 'uninstalling' : it.info.status),
+      );
+    };
+    return { save, fail: (progress) => save(nextAttempt(progress)) };
   }
 
-  /**
-   * Server-side apply would take over an object that appeared since our check, where a create fails. It also stops at a
-   * field that someone has changed, and Helm 4 goes on with it for a release that was installed that way.
-   */
-  async function clientSide(signal: AbortSignal): Promise<string[]> {
-    return (await helm.major(signal)) === 3 ? [] : ['--server-side=false'];
+  async function carryOut(
+    number: number,
+    snapshot: Snapshot,
+    action: Draft['action'],
+    provisional: boolean,
+  ): Promise<Waiting | undefined> {
+    const execution = new Execution(snapshot, journalOf(number), context);
+    const waiting = await execution.run();
+    if (waiting !== undefined) return waiting;
+    await records.update(number, (it) =>
+      withStatus(withProgress(it, execution.progress), 'deployed', DESCRIPTIONS[action]),
+    );
+    for (const older of records.listed.map(revisionIn).filter((it) => it.number < number && it.status === 'deployed'))
+      await records.update(older.number, (it) => withStatus(it, 'superseded'));
+    await prune(!provisional && !records.listed.map(revisionIn)[0]?.isRollback);
+    return undefined;
   }
 
-  /** A command that changes the release, with the flags that they all take. */
-  async function changing(args: string[], options: RunOptions, signal: AbortSignal): Promise<Command> {
-    const { wait, hooks, timeoutSeconds, inputBytes, cleared = [] } = options;
-    const waitFlags = !wait ? [] : (await helm.major(signal)) === 3 ? ['--wait'] : ['--wait=legacy'];
-    // Helm applies its timeout to each of hooks, workloads and hooks again.
-    const change = { inputBytes, waits: wait || hooks, seconds: 3 * timeoutSeconds + 60 };
-    return { doing: `helm ${args[0]}`, args: [...args, ...waitFlags, `--timeout=${timeoutSeconds}s`], change, cleared };
-  }
-
-  async function apply(release: ReleaseRef, plan: Plan, command: Command, signal: AbortSignal): Promise<void> {
-    const labels = Object.entries(labelsOf(plan)).map((pair) => pair.join('='));
-    const args = [...command.args, `--labels=${labels.join(',')}`, NO_SCHEMAS];
-    const archive = await packPlan(sandbox, { ...plan, values: [] });
-    await runOn(release, { archive, values: plan.values }, { ...command, args }, signal);
-  }
-
-  async function template(release: ReleaseRef, inputs: Inputs, flags: string[], signal: AbortSignal) {
-    const { gitVersion } = await kube.call<{ gitVersion: string }>({ method: 'GET', path: '/version', signal });
-    const args = ['template', `--kube-version=${gitVersion}`, ...flags];
-    return readTemplateOutput(sandbox, await runOn(release, inputs, { doing: RENDERING, args }, signal));
+  async function prune(hasSucceeded: boolean): Promise<void> {
+    const lastGood = context.status().wait?.lastGood;
+    const doomed = toPrune(records.listed.map(revisionIn), request.options.historyLimit, hasSucceeded)
+      .map(({ number }) => number)
+      .filter((number) => hasSucceeded || number !== lastGood);
+    await records.delete(records.listed.filter((it) => doomed.includes(numberOf(it))));
   }
 
   return {
-    history: (release, signal) => records.history(release, signal),
-    content: (release, revision, signal) => records.content(release, revision, signal),
-    unlock: (release, revision, signal) =>
-      records.markFailed(release, revision, 'Interrupted before it finished', signal),
-    markFailed: (release, revision, signal) =>
-      records.markFailed(release, revision, 'Its workloads did not become ready', signal),
-    mark: (release, revision, marks, signal) => records.relabel(release, revision, labelsOf(marks), signal),
-    rewrite: (release, revision, { objects }, signal) => records.rewrite(release, revision, objects, signal),
-    forget: (release, signal) => records.deleteAll(release, signal),
+    ...helmRenderer(context, credentials),
+    bypassesRbac: false,
+    checkSpec: () => undefined,
+    history: async () => (await records.list()).map(revisionIn),
+    lastHistory: () => (records.listed.length > 0 ? records.listed.map(revisionIn) : undefined),
+    content: (revision) => records.content(revision),
+    exists: async (name) => (await lists.of(name, deployer)).length > 0,
+    recordsOf: ({ number }) =>
+      [number, number + 1].map((it) => ({
+        apiVersion: 'v1',
+        kind: 'Secret',
+        namespace: release.namespace,
+        name: recordName(release, it),
+      })),
 
-    async render(release, source, mode, signal) {
-      const inputs = { ...source, archive: source.chart.archive };
-      if (mode === 'offline') return template(release, inputs, [], signal);
-      const args = [mode, '--dry-run=server', '--skip-crds', NO_SCHEMAS, '--output=json'];
-      if (mode === 'upgrade') args.push('--reset-values');
-      // Whose an object is, is for our own check to say. Helm would stop at the release's own Namespace.
-      if (await helm.canTakeOwnership(signal)) args.push('--take-ownership');
-      return readDryRun(sandbox, await runOn(release, inputs, { doing: RENDERING, args }, signal));
+    async check(snapshot, options) {
+      const tried = await dryRun(snapshot, deployer, options);
+      // A hook may bring what the objects lack, so after one they are tried again.
+      const isFinal = stepsOf(planOf(snapshot), 'dry-run').length === 0;
+      if (tried.failure !== undefined && isFinal) throw tried.failure;
+      for (const notice of tried.notices) await context.tell(notice);
+      const done = [...snapshot.progress.done, ...(tried.failure || isFinal ? [] : ['dry-run'])];
+      return { ...tried.snapshot, progress: { ...snapshot.progress, done } };
     },
 
-    async renderCrds(release, source, signal) {
-      if (!source.chart.hasCrds) return undefined;
-      const archive = await withoutTemplates(sandbox, source.chart.archive);
-      return (await template(release, { ...source, archive }, ['--include-crds'], signal)).manifest;
+    async begin(draft, snapshot, announce) {
+      const [latest] = records.listed;
+      const version = latest === undefined ? 1 : numberOf(latest) + (draft.inPlace ? 0 : 1);
+      const firstDeployed = latest && (await records.read(numberOf(latest))).info.first_deployed;
+      const now = new Date(deployer.kube.clock.now()).toISOString();
+      const record = withProgress(pendingRecord(draft, { release, version, firstDeployed, now }), snapshot.progress);
+      await announce(version);
+      await records.create(record, labelsFor(draft, version, mark, latest), snapshot.target);
+      return carryOut(version, snapshot, draft.action, draft.provisional ?? false);
     },
 
-    async install(release, plan, options, signal) {
-      await apply(release, plan, await changing(['install', ...(await clientSide(signal))], options, signal), signal);
+    async resume({ revision: { number, resumable } }, snapshot) {
+      if (resumable !== undefined)
+        return carryOut(number, snapshot, resumable, context.status().wait?.revision === number);
+      const waiting = await new Execution(snapshot, journalOf(number), context).run();
+      if (waiting === undefined) await prune(true);
+      return waiting;
     },
 
-    async upgrade(release, plan, options, signal) {
-      const args = [
-        'upgrade',
-        '--reset-values',
-        `--history-max=${options.historyLimit}`,
-        ...(await clientSide(signal)),
-      ];
-      await apply(release, plan, await changing(args, options, signal), signal);
+    async uninstall(latest, snapshot) {
+      const waiting = await new Execution(
+        snapshot,
+        uninstallJournal({ ...latest, hooks: snapshot.target.hooks }),
+        context,
+      ).run();
+      if (waiting === undefined) await records.delete(await records.list());
+      return waiting;
     },
 
-    async rollback(release, revision, options, signal) {
-      const args = [
-        'rollback',
-        release.name,
-        String(revision),
-        `--history-max=${options.historyLimit}`,
-        ...(await clientSide(signal)),
-      ];
-      await run(release, await changing(args, options, signal), signal);
+    markFailed: async ({ number }, description) => {
+      await records.update(number, (it) => withStatus(it, 'failed', description));
     },
-
-    async uninstall(release, options, signal) {
-      await run(release, await changing(['uninstall', release.name], options, signal), signal);
-    },
+    mark: ({ number }, inputs) => records.update(number, (it) => it, marksOf({ inputs }, mark)),
+    replaceRetiredApis: ({ revision, objects }) =>
+      records.update(revision.number, (it) => ({ ...it, manifest: servedManifest(objects) })),
+    // The records go with their namespace.
+    forget: async () => undefined,
   };
-}
-
-function labelsOf({ owner, inputs }: Pick<Plan, 'owner' | 'inputs'>): Record<string, string> {
-  return { ...markLabels(owner), [INPUTS_KEY]: inputs };
 }

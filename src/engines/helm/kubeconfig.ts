@@ -1,20 +1,16 @@
-import { CLEARED_EXTRA, deployerUser, releaseExtra } from '../../api/deployer.ts';
+import { Deployer } from '../../deployer/deployer.ts';
 import type { Credentials } from '../../kube/credentials.ts';
-import type { ReleaseRef } from '../engine.ts';
 
 /**
- * A kubeconfig that can only act as the release's deployer. Impersonation is part of the user entry, not a flag,
- * because client-go ignores such flags when it falls back to a pod's own account. A run that changes the release
- * gives `cleared`, and the API server then keeps it to the release's objects.
+ * A kubeconfig with which Helm acts as the deployer's client does. Impersonation is part of the user entry, not a flag,
+ * because client-go ignores such flags when it falls back to a pod's own account.
  */
-export async function deployerKubeconfig(
-  credentials: Credentials,
-  release: ReleaseRef,
-  cleared?: string[],
-): Promise<string> {
-  const { namespace } = release;
-  // As one value, because the API server authorizes each value apart.
-  const extra = cleared && { ...releaseExtra(release), [CLEARED_EXTRA]: cleared.join(',') || 'none' };
+export async function kubeconfigFor({ kube, namespace }: Deployer, credentials: Credentials): Promise<string> {
+  const headers = 'impersonate-user' in kube.impersonation ? kube.impersonation : (credentials.impersonation ?? {});
+  const extra = Object.entries(headers).flatMap(([header, values]) => {
+    const [, key] = /^impersonate-extra-(.*)/.exec(header) ?? [];
+    return key === undefined ? [] : [[decodeURIComponent(key), [values].flat()]];
+  });
   const { tls, authorization } = await credentials.access();
   const base64 = (pem: string | undefined): string | undefined => pem && Buffer.from(pem).toString('base64');
   const cluster = {
@@ -25,8 +21,10 @@ export async function deployerKubeconfig(
     'insecure-skip-tls-verify': !tls.rejectUnauthorized,
   };
   const user = {
-    as: deployerUser(namespace),
-    'as-user-extra': extra && Object.fromEntries(Object.entries(extra).map(([key, value]) => [key, [value]])),
+    as: headers['impersonate-user'],
+    'as-uid': headers['impersonate-uid'],
+    'as-groups': headers['impersonate-group'],
+    'as-user-extra': Object.fromEntries(extra),
     tokenFile: credentials.tokenFile,
     token: credentials.tokenFile === undefined ? authorization?.replace(/^Bearer /, '') : undefined,
     'client-certificate-data': base64(tls.cert),

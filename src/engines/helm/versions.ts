@@ -1,6 +1,6 @@
 import { ReleaseFailure } from '../../api/failure.ts';
 import type { PickVersion } from '../../charts/version.ts';
-import { EngineError } from '../engine.ts';
+import { EngineError } from '../engine-error.ts';
 import type { HelmProgram } from './program.ts';
 
 /** Helm reads ranges differently from npm's semver, so it is asked itself, about a made-up local index. */

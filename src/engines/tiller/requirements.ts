@@ -1,8 +1,8 @@
 import { ReleaseFailure } from '../../api/failure.ts';
 import { isRecord } from '../../api/object.ts';
-import { type Table } from '../../manifest/values.ts';
+import { literalYaml } from '../../manifest/literal-yaml.ts';
+import type { Table } from '../../manifest/values.ts';
 import { valueAt } from '../../naming/field-values.ts';
-import { literalYaml } from '../literal-yaml.ts';
 import type { LoadedChart, Requirement } from './load-chart.ts';
 import { coalesce, withDefaults } from './values.ts';
 

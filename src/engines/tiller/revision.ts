@@ -1,13 +1,18 @@
+import { type Hook, hookOf, type Manifest } from '../../manifest/hooks.ts';
+import { objectsIn, parseManifest, type ReadYaml } from '../../manifest/objects.ts';
+import type { Rendered } from '../../manifest/refs.ts';
 import { markIn } from '../../naming/owner-mark.ts';
-import { seal } from '../../sandbox/sealed.ts';
-import { isolated } from '../../sandbox/task.ts';
+import type { Revision } from '../../plan/revision.ts';
 import type { Code, Release } from '../../tiller/messages.ts';
-import type { Content, Revision } from '../engine.ts';
-import { INPUTS_KEY, recordedIn } from '../frozen-chart.ts';
+import { INPUTS_KEY, PIN_KEY } from '../notes.ts';
 import { isInert, withoutImpossible } from './inert-revision.ts';
+import { type Misreadings, misreadingsOf } from './misreadings.ts';
 
 /** In a revision's chart annotations: for how many seconds its hooks and waiting can keep Tiller busy. */
 export const BUSY_KEY = 'helm-tenancy.dev/busy-seconds';
+
+/** In a revision's chart annotations: `true` for an attempt at the first install, which may follow others. */
+export const INSTALL_KEY = 'helm-tenancy.dev/install';
 
 const STATUSES: Record<Code, Revision['status']> = {
   DEPLOYED: 'deployed',
@@ -54,6 +59,8 @@ export function revisionOf(release: Release, isLatest: boolean, isOver: (release
     namespace: release.namespace,
     owner,
     inputs: annotations[INPUTS_KEY],
+    pin: annotations[PIN_KEY],
+    isInstall: owner !== undefined && (annotations[INSTALL_KEY] === 'true' || release.version === 1),
     stuck: isLatest && isStuck(release),
     legacy: owner
       ? undefined
@@ -61,16 +68,30 @@ export function revisionOf(release: Release, isLatest: boolean, isOver: (release
   };
 }
 
-export function manifestsOf({ chart, manifest, hooks, info }: Release): { manifest: string; hooks: string[] } {
+export function manifestsOf({ chart, manifest, hooks, info }: Release): Pick<Release, 'manifest' | 'hooks'> {
   // Someone else's `helm delete` is done with its objects. Whatever has their names now is not this release's.
   const isSpent = info.status.code === 'DELETED' && markIn(chart.metadata.annotations) === undefined;
-  if (isSpent) return { manifest: '', hooks: [] };
-  return { manifest: withoutImpossible(manifest), hooks: hooks.map((hook) => hook.manifest) };
+  return isSpent ? { manifest: '', hooks: [] } : { manifest: withoutImpossible(manifest), hooks };
 }
 
-export const contentOf = isolated(import.meta.url, "reading Tiller's record", (release: Release): Content => {
-  const { name, version, annotations } = release.chart.metadata;
-  const { manifest, hooks } = manifestsOf(release);
-  const sealed = { manifest: seal([manifest]), hooks: seal(hooks), values: seal(release.config?.raw ?? '') };
-  return { chartName: name, chartVersion: version, ...sealed, ...recordedIn(annotations) };
-});
+/** Its objects and hooks, and where Tiller would read their text otherwise. */
+export async function parseRelease(
+  texts: Pick<Release, 'manifest' | 'hooks'>,
+  readYaml: ReadYaml,
+): Promise<{ manifest: Manifest<Rendered>; misreadings: Misreadings }> {
+  const documents = await parseManifest(texts.manifest, readYaml);
+  const objects = objectsIn(documents);
+  const hooks: Hook<Rendered>[] = [];
+  for (const { manifest, events } of texts.hooks) {
+    const parsed = await parseManifest(manifest, readYaml);
+    documents.push(...parsed);
+    hooks.push(hookOf(objectsIn(parsed), events.map(eventOf)));
+  }
+  const manifest = { objects, hooks: hooks.filter((hook) => hook.objects.length > 0) };
+  return { manifest, misreadings: misreadingsOf(documents.map(({ value }) => value)) };
+}
+
+/** As Helm 3 names it. */
+export function eventOf(event: string): string {
+  return event.startsWith('RELEASE_TEST') ? 'test' : event.toLowerCase().replace('_', '-');
+}

@@ -1,14 +1,13 @@
-import { gunzipSync, gzipSync } from 'node:zlib';
-import type { Plan } from '../../engines/engine.ts';
-import { INPUTS_KEY } from '../../engines/frozen-chart.ts';
-import { recordName } from '../../engines/helm/records.ts';
-import { begunAt, manifestsOf } from '../../engines/tiller/revision.ts';
-import type { Draft } from '../../kube/client.ts';
-import { encodeSecretData, type Secret, secretText } from '../../kube/secret-data.ts';
-import type { ReadYaml } from '../../manifest/objects.ts';
-import { textAt, valueAt } from '../../naming/field-values.ts';
-import { markLabels } from '../../naming/owner-mark.ts';
-import type { Code, File, Hook, Release } from '../../tiller/messages.ts';
+import { marksOf } from '../../engines/notes.ts';
+import { begunAt, eventOf, manifestsOf } from '../../engines/tiller/revision.ts';
+import type { Secret } from '../../kube/secret-data.ts';
+import { parseLikeGo } from '../../manifest/go-yaml.ts';
+import { decodeRecord, recordHookOf, recordSecret } from '../../manifest/helm-record.ts';
+import { hookOf } from '../../manifest/hooks.ts';
+import { type ReadYaml, readObjects } from '../../manifest/objects.ts';
+import type { OwnerMark } from '../../naming/owner-mark.ts';
+import { MIB } from '../../sandbox/limits.ts';
+import type { Code, File, Release } from '../../tiller/messages.ts';
 
 // One of Tiller's revisions as Helm 3 and 4 store it, field for field as helm-2to3 would write it.
 
@@ -25,14 +24,16 @@ const STATUSES: Record<Code, string> = {
   PENDING_ROLLBACK: 'failed',
 };
 
-export interface Placing extends Pick<Plan, 'owner'> {
+export interface Placing {
+  owner: OwnerMark;
   inputs: string | undefined;
   /** Tiller can leave several revisions as deployed, and Helm expects one. */
   isLatest: boolean;
   firstDeployedAt: number;
 }
 
-export async function helmRecord(release: Release, placing: Placing, readYaml: ReadYaml): Promise<Draft> {
+export async function helmSecret(release: Release, placing: Placing, readLooseYaml: ReadYaml): Promise<Secret> {
+  const readYaml: ReadYaml = async (text) => (parseLikeGo(text) ?? { value: await readLooseYaml(text) }).value;
   const { name, namespace, version, info, chart, hooks } = release;
   const status = info.status.code === 'DEPLOYED' && !placing.isLatest ? 'superseded' : STATUSES[info.status.code];
   const { engine: _engine, tillerVersion: _tillerVersion, ...metadata } = chart.metadata;
@@ -56,51 +57,18 @@ export async function helmRecord(release: Release, placing: Placing, readYaml: R
     },
     config: await readYaml(release.config?.raw ?? ''),
     manifest: manifestsOf(release).manifest,
-    hooks: await Promise.all(hooks.map(async (hook) => helmHook(hook, await readYaml(hook.manifest)))),
+    hooks: await Promise.all(hooks.map((hook) => helmHook(hook, readLooseYaml))),
   };
-  const labels = { owner: 'helm', name, status, version: String(version), ...markLabels(placing.owner) };
-  return {
-    metadata: {
-      namespace,
-      name: recordName(release, version),
-      labels: placing.inputs === undefined ? labels : { ...labels, [INPUTS_KEY]: placing.inputs },
-    },
-    type: 'helm.sh/release.v1',
-    data: encodeSecretData({ release: gzipSync(JSON.stringify(record, asHelmReads)).toString('base64') }),
-  };
+  return recordSecret(record, marksOf(placing, placing.owner));
 }
 
-/** To Helm, every number in values is a float. */
-function asHelmReads(_key: string, value: unknown): unknown {
-  return typeof value === 'bigint' ? Number(value) : value;
-}
-
-function helmHook({ manifest, events }: Hook, object: unknown): object {
-  const annotation = (name: string) => textAt(object, 'metadata', 'annotations', `helm.sh/hook-${name}`);
-  const [name, kind] = [textAt(object, 'metadata', 'name'), textAt(object, 'kind')];
-  return {
-    name,
-    kind,
-    path: `${kind}/${name}`,
-    manifest,
-    events: [
-      ...new Set(events.map((it) => (it.startsWith('RELEASE_TEST') ? 'test' : it.toLowerCase().replace('_', '-')))),
-    ],
-    weight: Number.parseInt(annotation('weight') ?? '', 10) || 0,
-    delete_policies: annotation('delete-policy')
-      ?.split(',')
-      .map((it) => it.trim().toLowerCase()),
-  };
+async function helmHook({ manifest, events }: Release['hooks'][number], readYaml: ReadYaml) {
+  return { ...recordHookOf(hookOf(await readObjects(manifest, readYaml), events.map(eventOf))), manifest };
 }
 
 /** When the revision in one of Helm's records was made, in milliseconds. */
 export function deployedAt(secret: Secret): number {
-  try {
-    const record: unknown = JSON.parse(
-      gunzipSync(Buffer.from(secretText(secret, 'release') ?? '', 'base64')).toString(),
-    );
-    return Date.parse(String(valueAt(record, 'info', 'last_deployed')));
-  } catch (error) {
-    throw new Error(`Helm's record ${secret.metadata.name} is damaged`, { cause: error });
-  }
+  const record = decodeRecord(secret, 64 * MIB);
+  if (record === undefined) throw new Error(`Helm's record ${secret.metadata.name} is damaged`);
+  return Date.parse(record.info.last_deployed ?? '');
 }

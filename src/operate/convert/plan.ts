@@ -1,85 +1,76 @@
 import { SECRETS } from '../../api/built-in.ts';
-import type { HelmRelease } from '../../api/helm-release.ts';
-import { INPUTS_KEY } from '../../engines/frozen-chart.ts';
-import { isolatedWithHelm } from '../../engines/helm/oracle.ts';
-import { begunAt, manifestsOf } from '../../engines/tiller/revision.ts';
+import { findCondition, type HelmRelease } from '../../api/helm-release.ts';
+import type { KubeObject, Resource } from '../../api/object.ts';
+import { mapConcurrently } from '../../async/map-concurrently.ts';
+import { yamlReader } from '../../engines/helm/yaml-reader.ts';
+import { INPUTS_KEY } from '../../engines/notes.ts';
+import { begunAt, manifestsOf, revisionOf } from '../../engines/tiller/revision.ts';
 import type { Draft } from '../../kube/client.ts';
 import type { Secret } from '../../kube/secret-data.ts';
-import { parseLikeGo } from '../../manifest/go-yaml.ts';
-import { whole } from '../../manifest/outline.ts';
-import { isStillOurs } from '../../manifest/ownership.ts';
-import { describeAll } from '../../manifest/refs.ts';
+import { readObjects } from '../../manifest/objects.ts';
+import { describeAll, without } from '../../manifest/refs.ts';
 import { valueAt } from '../../naming/field-values.ts';
 import { markIn, sameMark } from '../../naming/owner-mark.ts';
-import type { Occupant } from '../../releases/deployer.ts';
-import { readStored } from '../../releases/read-objects.ts';
-import { findCondition } from '../../releases/report/status.ts';
-import { seal } from '../../sandbox/sealed.ts';
-import type { Release } from '../../tiller/messages.ts';
+import { standings } from '../../plan/ownership.ts';
+import { desiredOf } from '../../releases/desired.ts';
+import type { Release } from '../../releases/release.ts';
+import type { Release as TillerRelease } from '../../tiller/messages.ts';
 import type { Session } from '../session.ts';
-import { desiredOn, type Workbench } from '../workbench.ts';
-import { deployedAt, helmRecord, type Placing } from './helm-record.ts';
+import { deployedAt, helmSecret } from './helm-record.ts';
 
 /** What is still to be written for one release. `records` is empty once it is converted. */
 export interface Conversion {
   /** Newest first. One with a resourceVersion replaces what an earlier run wrote. */
   records: Draft[];
   /** Its live objects, which get Helm's marks. */
-  objects: Occupant[];
+  objects: { resource: Resource; live: KubeObject }[];
 }
 
 const NOTHING: Conversion = { records: [], objects: [] };
 
-const convertRecord = isolatedWithHelm(
-  import.meta.url,
-  "converting Tiller's record",
-  ({ readYaml }, release: Release, placing: Placing) =>
-    helmRecord(release, placing, async (text) => (parseLikeGo(text) ?? { value: await readYaml(text) }).value),
-);
-
 /** Throws, with the reason, for a release that cannot be converted as it is. `history` is Tiller's, newest first. */
 export async function planConversion(
-  history: [Release, ...Release[]],
-  bench: Workbench,
+  history: [TillerRelease, ...TillerRelease[]],
+  opened: Release,
   session: Session,
 ): Promise<Conversion> {
   const [latest] = history;
-  const { request, helm, signal } = bench.renderer;
-  const existing = await helmRecords(history, bench);
+  const readYaml = yamlReader(opened.helm, opened.deployer.signal);
+  const existing = await helmRecords(history, opened);
   if (existing === 'moved on') return NOTHING;
-  checkConvertible(history, bench);
+  checkConvertible(history, opened);
 
   const firstDeployedAt = Math.min(...history.map(begunAt));
   const records: Draft[] = [];
   for (const release of history) {
     const isLatest = release === latest;
     const inputs =
-      release.chart.metadata.annotations[INPUTS_KEY] ?? (isLatest ? await inputsIfReady(latest, bench) : undefined);
-    const draft = await convertRecord(helm, signal, release, {
-      owner: request.mark,
-      inputs,
-      isLatest,
-      firstDeployedAt,
-    });
+      release.chart.metadata.annotations[INPUTS_KEY] ?? (isLatest ? await inputsIfReady(latest, opened) : undefined);
+    const draft = await helmSecret(
+      release,
+      { owner: opened.request.owner.mark, inputs, isLatest, firstDeployedAt },
+      readYaml,
+    );
     const { resourceVersion, labels } = existing.get(release.version)?.metadata ?? {};
     if (labels?.['status'] !== draft.metadata.labels?.['status'])
       records.push({ ...draft, metadata: { ...draft.metadata, resourceVersion } });
   }
-  return { records, objects: await objectsToMark(latest, bench, session) };
+  return { records, objects: await objectsToMark(latest, opened, session) };
 }
 
 /** What an earlier run wrote, by revision, unless Helm has made revisions of its own since. */
 async function helmRecords(
-  history: [Release, ...Release[]],
-  { deployer, release }: Workbench,
+  history: [TillerRelease, ...TillerRelease[]],
+  { deployer, request }: Release,
 ): Promise<Map<number, Secret> | 'moved on'> {
+  const { release, mark } = request.owner;
   const selection = { namespace: deployer.namespace, labelSelector: `owner=helm,name=${release.name}` };
   const secrets = await deployer.kube.list<Secret>(SECRETS, selection, deployer.signal);
-  if (secrets.some(({ metadata }) => !sameMark(markIn(metadata.labels), release.owner.mark)))
+  if (secrets.some(({ metadata }) => !sameMark(markIn(metadata.labels), mark)))
     throw new Error("Helm already has a release of this name there, which is not marked as this object's");
   if (secrets.some((secret) => deployedAt(secret) > begunAt(history[0]))) return 'moved on';
   const byRevision = new Map(secrets.map((secret) => [Number(secret.metadata.labels?.['version']), secret]));
-  const differs = (it: Release): boolean => {
+  const differs = (it: TillerRelease): boolean => {
     const secret = byRevision.get(it.version);
     return secret !== undefined && deployedAt(secret) !== begunAt(it);
   };
@@ -90,20 +81,20 @@ async function helmRecords(
   return byRevision;
 }
 
-function checkConvertible(history: [Release, ...Release[]], { renderer: { request } }: Workbench): void {
+function checkConvertible(history: [TillerRelease, ...TillerRelease[]], { request }: Release): void {
   const [{ version, info }] = history;
   // helm-crd marked nothing. Its revisions are the object's once the reconciler has reported them as that.
   const mark = history.map(({ chart }) => markIn(chart.metadata.annotations)).find(Boolean);
-  if (mark === undefined ? request.object.status?.revision !== version : !sameMark(mark, request.mark))
+  if (mark === undefined ? request.object.status?.revision !== version : !sameMark(mark, request.owner.mark))
     throw new Error("Tiller's release of this name is not this object's, or has not been taken over yet");
   if (info.status.code !== 'DEPLOYED')
     throw new Error(`its newest revision is ${info.status.code}. Let it finish, or mend it, under Tiller first`);
 }
 
 /** For one of helm-crd's revisions. With the spec's digest, the Helm engine finds nothing to upgrade. */
-async function inputsIfReady({ version }: Release, bench: Workbench): Promise<string | undefined> {
-  const { object } = bench.renderer.request;
-  return isReadyAt(object, version) ? (await desiredOn(bench)).inputs : undefined;
+async function inputsIfReady({ version }: TillerRelease, opened: Release): Promise<string | undefined> {
+  const { object } = opened.request;
+  return isReadyAt(object, version) ? (await desiredOf(opened)).inputs : undefined;
 }
 
 function isReadyAt({ metadata, status }: HelmRelease, revision: number): boolean {
@@ -112,22 +103,31 @@ function isReadyAt({ metadata, status }: HelmRelease, revision: number): boolean
 }
 
 async function objectsToMark(
-  latest: Release,
-  { deployer, release, renderer }: Workbench,
+  latest: TillerRelease,
+  { deployer, request, helm }: Release,
   { warn }: Session,
-): Promise<Occupant[]> {
-  const manifests = { manifest: seal([manifestsOf(latest).manifest]), hooks: seal([]) };
-  const objects = await deployer.locate((await readStored(renderer.helm, renderer.signal, manifests)).objects);
+): Promise<Conversion['objects']> {
+  const { owner } = request;
+  const rendered = await readObjects(manifestsOf(latest).manifest, yamlReader(helm, deployer.signal));
+  const { objects } = await deployer.locate({ objects: rendered, hooks: [] });
   const selecting = objects.filter(({ object }) =>
-    JSON.stringify(valueAt(whole(object), 'spec', 'selector') ?? '').includes('"Tiller"'),
+    JSON.stringify(valueAt(object, 'spec', 'selector') ?? '').includes('"Tiller"'),
   );
   if (selecting.length > 0)
     warn(
-      `the selector of ${describeAll(selecting)} holds "Tiller". If that is .Release.Service, the next upgrade changes it to "Helm", which a workload refuses.`,
+      `the selector of ${describeAll(selecting)} holds "Tiller". If that is .TillerRelease.Service, the next upgrade changes it to "Helm", which a workload refuses.`,
     );
 
-  const present = await deployer.occupants(objects);
-  const foreign = present.filter(({ live }) => !isStillOurs(live, release.owner));
-  if (foreign.length > 0) warn(`${describeAll(foreign)} is not marked as release ${release.name}'s, and was left so.`);
-  return present.filter((it) => !foreign.includes(it));
+  const found = await mapConcurrently(objects, async ({ ref, resource }) => ({
+    ref,
+    resource,
+    live: await deployer.read(ref),
+  }));
+  const present = found.flatMap(({ ref, resource, live }) => (resource && live ? [{ ref, resource, live }] : []));
+  const revision = revisionOf(latest, true, () => true);
+  const standingOf = standings({ owner, earlier: [{ objects, hooks: [], revision, deployedAt: begunAt(latest) }] });
+  const foreign = present.filter(({ live }) => standingOf(live) !== 'ours');
+  if (foreign.length > 0)
+    warn(`${describeAll(foreign)} is not marked as release ${owner.release.name}'s, and was left so.`);
+  return without(present, foreign);
 }

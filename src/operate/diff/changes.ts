@@ -1,15 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ObjectRef } from '../../api/helm-release.ts';
 import type { KubeObject } from '../../api/object.ts';
-import { isHook, replacesLastRun, runsOn } from '../../manifest/hooks.ts';
-import { whole } from '../../manifest/outline.ts';
-import { isKept, isSpared } from '../../manifest/ownership.ts';
-import { type Located, refId, without } from '../../manifest/refs.ts';
+import { mapConcurrently } from '../../async/map-concurrently.ts';
+import { Deployer } from '../../deployer/deployer.ts';
+import { objectsOf } from '../../manifest/hooks.ts';
+import { type Located, refId } from '../../manifest/refs.ts';
 import { valueAt } from '../../naming/field-values.ts';
-import { discardedForRetry } from '../../releases/apply/remove.ts';
-import type { Deployer } from '../../releases/deployer.ts';
-import { lossOnChange, lossOnDelete } from './data-loss.ts';
-import type { Rehearsal } from './rehearse.ts';
+import { planOf } from '../../plan/plan.ts';
+import type { Snapshot } from '../../plan/snapshot.ts';
+import { type ApplyStep, stepsOf } from '../../plan/step.ts';
 
 export interface Effect extends ObjectRef {
   /** `replace` deletes and creates it, `leave` takes it out of the release but not the cluster, and `run` is a hook's. */
@@ -23,64 +22,44 @@ export interface RawChange extends Effect {
   after?: KubeObject;
 }
 
-/** From the stored revision to the new rendering, in the order of the chart, and then what goes. */
-export async function changesIn(rehearsal: Rehearsal, deployer: Deployer): Promise<RawChange[]> {
-  const { action, objects, context, chart } = rehearsal;
-  const stored = context.basis ?? context.failed;
-  const [listed, hooks] = [stored?.objects ?? [], stored?.hooks ?? []];
-  const earlier = new Map([...listed, ...hooks].map(({ ref, object }) => [refId(ref), object]));
-  const discarded = context.failed ? discardedForRetry(context.failed, { objects, ...chart.source.chart }) : [];
-  const regular = objects.filter(({ object }) => !isHook(object));
-  const leaving = [...without(listed, regular), ...without(hooks, objects)];
+/** A plan's steps as changes from the stored revision to the new one, in the order in which they would be made. */
+export async function changesIn(snapshot: Snapshot, deployer: Deployer): Promise<RawChange[]> {
+  const plan = planOf(snapshot);
+  const stored = snapshot.earlier.at(-1);
+  const listed = new Map(
+    stored && [...objectsOf(stored.hooks), ...stored.objects].map(({ ref, object }) => [refId(ref), object]),
+  );
+  const replaced = new Map(stepsOf(plan, 'delete').flatMap((it) => (it.replaced ? [[refId(it.ref), it]] : [])));
+  const late = new Map(plan.last.map((it) => [refId(it.ref), it]));
 
-  async function ofRendered(located: Located): Promise<RawChange | undefined> {
-    const { ref, object } = located;
-    const was = earlier.get(refId(ref));
-    const both = { ...ref, before: was && whole(was), after: whole(object) };
-    if (isHook(object)) {
-      if (!runsOn(action === 'upgrade' ? action : 'install', object)) return undefined;
-      const live = replacesLastRun(object) ? await deployer.read(ref) : undefined;
-      return { ...both, change: 'run', dataLoss: live && lossOnDelete(live) };
-    }
-    if (was === undefined) return { ...both, change: 'add' };
-    if (action !== 'reinstall' && isDeepStrictEqual(both.before, both.after)) return undefined;
-    const live = await deployer.read(ref);
-    if (action === 'reinstall' && live === undefined) return { ...both, before: undefined, change: 'add' };
-    if (live !== undefined && without([located], discarded).length === 0 && !isSpared(live, deployer.namespace))
-      return { ...both, change: 'replace', dataLoss: lossOnDelete(live) };
-    if (isDeepStrictEqual(both.before, both.after)) return undefined;
-    return { ...both, change: 'change', dataLoss: lossOnChange(live ?? whole(was), both.after) };
+  function ofApply({ ref, object: after, live, index, data }: ApplyStep): RawChange[] {
+    const id = refId(ref);
+    const both = {
+      ...ref,
+      before: listed.get(id),
+      after,
+      dataLoss: (data ?? late.get(id)?.data ?? replaced.get(id)?.data)?.why,
+    };
+    if (index === undefined) return [{ ...both, change: 'run' }];
+    if (replaced.has(id)) return [{ ...both, change: 'replace' }];
+    if (both.before === undefined || live === undefined) return [{ ...both, before: undefined, change: 'add' }];
+    return isDeepStrictEqual(both.before, after) && both.dataLoss === undefined ? [] : [{ ...both, change: 'change' }];
   }
 
-  async function ofLeaving(located: Located): Promise<RawChange | undefined> {
-    const { ref, object } = located;
-    const [sighting] = await deployer.survey([located]);
-    if (sighting?.state !== 'present' && sighting?.state !== 'forbidden') return undefined;
-    // Someone may have marked it, or changed what it takes along, since it was applied.
-    const live = (await deployer.read(ref)) ?? whole(object);
-    const goes =
-      action === 'reinstall'
-        ? discarded.includes(located) && !isSpared(live, deployer.namespace)
-        : !isHook(object) && !isKept(live);
-    return goes
-      ? { ...ref, change: 'delete', before: whole(object), dataLoss: lossOnDelete(live) }
-      : { ...ref, change: 'leave' };
-  }
+  const changes = [...plan.steps, ...plan.last.filter(({ step }) => step === 'delete')].flatMap((step): RawChange[] => {
+    if (step.step === 'apply') return ofApply(step);
+    if (step.step === 'leave') return [{ ...step.ref, change: 'leave' }];
+    if (step.step !== 'delete' || step.replaced) return [];
+    return [{ ...step.ref, change: 'delete', before: step.object, dataLoss: step.data?.why }];
+  });
+  const crds = await mapConcurrently(snapshot.crds?.objects ?? [], (crd) => changeOfCrd(crd, deployer));
+  return [...crds.flat(), ...changes];
+}
 
-  async function ofCrd({ ref, object }: Located): Promise<RawChange | undefined> {
-    const [live, after] = [await deployer.read(ref), whole(object)];
-    if (live === undefined) return { ...ref, change: 'add', after };
-    // The server fills in defaults elsewhere.
-    const [before, now] = [live, after].map((it) => ({
-      ...after,
-      spec: { versions: valueAt(it, 'spec', 'versions') },
-    }));
-    return isDeepStrictEqual(before, now) ? undefined : { ...ref, change: 'change', before, after: now };
-  }
-
-  const changes: (RawChange | undefined)[] = [];
-  for (const crd of chart.crds.objects) changes.push(await ofCrd(crd));
-  for (const located of objects) changes.push(await ofRendered(located));
-  for (const located of leaving) changes.push(await ofLeaving(located));
-  return changes.filter((it) => it !== undefined);
+async function changeOfCrd({ ref, object: after }: Located, deployer: Deployer): Promise<RawChange[]> {
+  const live = await deployer.read(ref);
+  if (live === undefined) return [{ ...ref, change: 'add', after }];
+  // The server fills in defaults elsewhere.
+  const [before, now] = [live, after].map((it) => ({ ...after, spec: { versions: valueAt(it, 'spec', 'versions') } }));
+  return isDeepStrictEqual(before, now) ? [] : [{ ...ref, change: 'change', before, after: now }];
 }

@@ -3,12 +3,14 @@ import { ReleaseFailure } from '../../api/failure.ts';
 import type { HelmReleaseSpec } from '../../api/helm-release.ts';
 import { isRecord } from '../../api/object.ts';
 import { packChart, unpackChart } from '../../charts/archive.ts';
-import { literalYaml } from '../../engines/literal-yaml.ts';
-import { parseLikeGo } from '../../manifest/go-yaml.ts';
+import { EngineError } from '../../engines/engine-error.ts';
+import { allObjects } from '../../manifest/hooks.ts';
+import { literalYaml } from '../../manifest/literal-yaml.ts';
 import type { Located } from '../../manifest/refs.ts';
-import { fetchSource } from '../../releases/prepare.ts';
-import { renderOffline } from '../render.ts';
-import { desiredOn, type Workbench } from '../workbench.ts';
+import { parseValues } from '../../manifest/values.ts';
+import { desiredOf } from '../../releases/desired.ts';
+import type { Release } from '../../releases/release.ts';
+import { fetchSource, render, servedWith } from '../../releases/render.ts';
 
 const LETTERS = 'abcdefghijklmnopqrstuvwxyz';
 
@@ -16,17 +18,18 @@ const LETTERS = 'abcdefghijklmnopqrstuvwxyz';
  * A spec's objects from a rendering that no Secret went into: its values are replaced, and `lookup` finds nothing.
  * What another rendering has in common with this one cannot have come from a Secret. Empty if it fails.
  */
-export async function renderWithDecoys(spec: HelmReleaseSpec, bench: Workbench): Promise<Located[]> {
+export async function renderWithDecoys(spec: HelmReleaseSpec, release: Release): Promise<Located[]> {
   try {
-    const desired = await desiredOn(bench, spec);
-    const source = await fetchSource(desired, bench.renderer);
+    const desired = await desiredOf(release, spec);
+    const source = await fetchSource(desired, release);
     const values = source.values.map((text) =>
-      desired.values.secrets.includes(text) ? literalYaml(decoyOf(parseLikeGo(text)?.value ?? {})) : text,
+      desired.values.secrets.includes(text) ? literalYaml(decoyOf(parseValues(text) ?? {})) : text,
     );
     const chart = { ...source.chart, archive: await withoutSchemas(source.chart.archive) };
-    return await renderOffline({ source: { ...source, chart, values }, crds: { objects: [], verbs: [] } }, [], bench);
+    const mode = { action: 'install', offline: await servedWith([], release.deployer) } as const;
+    return allObjects(await render({ ...source, chart, values }, mode, [], release));
   } catch (error) {
-    if (error instanceof ReleaseFailure) return [];
+    if (error instanceof ReleaseFailure || error instanceof EngineError) return [];
     throw error;
   }
 }

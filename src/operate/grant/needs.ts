@@ -1,22 +1,21 @@
 import { CLUSTER_ROLES, PODS } from '../../api/built-in.ts';
+import { lackOf } from '../../deployer/rights.ts';
+import { runsOnce } from '../../manifest/health.ts';
 import { isHook } from '../../manifest/hooks.ts';
-import { whole } from '../../manifest/outline.ts';
 import { binds, isRbac, type Right, rightsIn, rightToBind } from '../../manifest/rbac.ts';
 import type { Located } from '../../manifest/refs.ts';
-import { HELM_VERBS, HOOK_VERBS, type Intent, lackOf } from '../../releases/check/rights.ts';
 
-export function rightsFor({ objects, verbs }: Intent): Right[] {
-  return objects.flatMap(({ resource, ref }) =>
-    resource ? verbs.map((verb) => lackOf(verb, resource, ref).permission) : [],
-  );
-}
-
-/** What it takes to install, upgrade and uninstall these objects. */
-export function rightsToManage(objects: Located[], { wait }: { wait: boolean }): Right[] {
+/** What it takes to manage these objects, beside the verbs on each. */
+export function rightsBesides(objects: Located[], { wait }: { wait: boolean }): Right[] {
   const rbac = objects.filter(isRbac);
+  // Without these, a hook that has ended is noticed only at the next poll.
+  const watching = objects
+    .filter(({ object, ref }) => isHook(object) && runsOnce(ref))
+    .flatMap(({ resource, ref }) =>
+      resource ? ['list', 'watch'].map((verb) => lackOf(verb, resource, ref).permission) : [],
+    );
   return [
-    ...rightsFor({ objects, verbs: HELM_VERBS }),
-    ...rightsFor({ objects: objects.filter(({ object }) => isHook(object)), verbs: HOOK_VERBS }),
+    ...watching,
     ...rbac.flatMap((located) => rightsToHandOut(located, rbac)),
     ...(wait ? objects.flatMap(rightsToAwait) : []),
   ];
@@ -30,7 +29,7 @@ function rightsToHandOut(located: Located, rbac: Located[]): Right[] {
   const bind = rightToBind(located);
   if (bind === undefined) {
     const escalate = { verb: 'escalate', group: CLUSTER_ROLES.group, resource: CLUSTER_ROLES.plural };
-    return isAggregated(located) ? [escalate] : rightsIn(whole(located.object), located.ref.namespace);
+    return isAggregated(located) ? [escalate] : rightsIn(located.object, located.ref.namespace);
   }
   // Hooks are created by weight and name, so there a binding may come before its role.
   const role = isHook(located.object) ? undefined : rbac.find((it) => binds(located, it));
@@ -39,12 +38,11 @@ function rightsToHandOut(located: Located, rbac: Located[]): Right[] {
 
 /** Such a role can gather any right at all, so holding rights is not enough to create it. */
 function isAggregated({ object }: Located): boolean {
-  return Boolean(whole(object)['aggregationRule']);
+  return Boolean(object['aggregationRule']);
 }
 
-/** Helm finds a Deployment's newest ReplicaSet by listing, and a failed wait is explained from the pods. */
+/** A failed wait is explained from the pods. */
 function rightsToAwait({ ref: { kind, namespace } }: Located): Right[] {
-  const pods = { verb: 'list', group: PODS.group, resource: PODS.plural, namespace };
-  if (kind === 'Deployment') return [pods, { ...pods, group: 'apps', resource: 'replicasets' }];
-  return ['StatefulSet', 'DaemonSet', 'ReplicaSet', 'ReplicationController'].includes(kind) ? [pods] : [];
+  const hasPods = ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet', 'ReplicationController'].includes(kind);
+  return hasPods ? [{ verb: 'list', group: PODS.group, resource: PODS.plural, namespace }] : [];
 }

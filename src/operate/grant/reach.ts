@@ -1,40 +1,69 @@
-import type { EngineError } from '../../engines/engine.ts';
-import { isOffered, ownershipOf } from '../../manifest/ownership.ts';
-import { describeAll, type Located, refId, without } from '../../manifest/refs.ts';
-import type { Intent } from '../../releases/check/rights.ts';
-import { basisOf } from '../../releases/decide/state.ts';
-import { fetchSource, prepare } from '../../releases/prepare.ts';
-import { type Chart, locateApplied, openChart, renderOffline } from '../render.ts';
+import type { KubeObject } from '../../api/object.ts';
+import { mapConcurrently } from '../../async/map-concurrently.ts';
+import type { RenderMode } from '../../engines/engine.ts';
+import { asRefusal, EngineError } from '../../engines/engine-error.ts';
+import { allObjects, isHook } from '../../manifest/hooks.ts';
+import { ownershipOf } from '../../manifest/ownership.ts';
+import { among, describeAll, distinctRefs, type Located, refId, refsOf, without } from '../../manifest/refs.ts';
+import { needsOf } from '../../plan/needs.ts';
+import { refOf, standings } from '../../plan/ownership.ts';
+import type { Need } from '../../plan/step.ts';
+import { desiredOf } from '../../releases/desired.ts';
+import { type Proposal, propose } from '../../releases/propose.ts';
+import { historyOf, liveRevisions, type Release } from '../../releases/release.ts';
+import { fetchSource, render, servedWith } from '../../releases/render.ts';
+import { summaryOf, wholeTextOf } from '../../releases/report/compose.ts';
 import type { Session } from '../session.ts';
-import { desiredOn, type Workbench } from '../workbench.ts';
 
-/** Every object that a release touches over its life. */
+/** Every object that a release touches over its life, and what it does to each. */
 export interface Reach {
+  needs: Need[];
   objects: Located[];
-  crds: Intent<Located>;
 }
 
-export async function reachOf(bench: Workbench, { warn }: Session): Promise<Reach> {
-  const { release, renderer } = bench;
-  const { metadata } = renderer.request.object;
-  const basis = basisOf(await release.history());
-  // An upgrade deletes what the chart has dropped, and a rollback puts it back.
-  const stored = basis && (await release.stored(basis));
-  const deployed = stored ? [...stored.objects, ...stored.hooks] : [];
-  if (metadata.deletionTimestamp !== undefined)
-    return { objects: await withoutOthers(deployed, bench, warn), crds: { objects: [], verbs: [] } };
+export async function reachOf(release: Release, { warn }: Session): Promise<Reach> {
+  const { request, deployer } = release;
+  const { metadata, status } = request.object;
+  const history = await historyOf(release);
+  const proposal =
+    metadata.deletionTimestamp === undefined ? await propose(await desiredOf(release), history, release) : undefined;
+  if (proposal?.failure !== undefined && allObjects(proposal.draft).length === 0)
+    throw new Error(wholeTextOf(proposal.failure) ?? summaryOf(proposal.failure));
+  const next = proposal ? await managedBy(proposal, release, warn) : [];
 
-  const desired = await desiredOn(bench);
-  const chart = await openChart(await fetchSource(desired, renderer), desired, bench);
-  const rendered = await renderings(chart, basis ? 'upgrade' : 'install', bench, warn);
+  // A rollback puts back what an upgrade drops, and the status knows of what neither lists any more.
+  const earlier = proposal?.snapshot.earlier ?? (await liveRevisions(history, release));
+  const all = [...next, ...earlier.flatMap(allObjects)];
+  const placed = without(status?.placed?.map((ref) => ({ ref })) ?? [], all);
+  const outside = distinctRefs(refsOf([...all, ...placed])).filter(
+    ({ namespace, name }) => namespace !== deployer.namespace && name !== '',
+  );
+  const live = await mapConcurrently(outside, (ref) => deployer.read(ref));
+  // The tenant chooses the chart and can edit Helm's record, so neither vouches for an object. Only its marks do.
+  const standingOf = standings({ owner: request.owner, earlier: [] });
+  const isPlacedHook = (it: KubeObject) =>
+    isHook(it) &&
+    ownershipOf(it, request.owner) === 'unmarked' &&
+    status?.placed?.some((ref) => refId(ref) === refId(refOf(it)));
+  const present = live.flatMap((it) => it ?? []);
+  const others = present
+    .filter((it) => standingOf(it) === 'foreign' && !isPlacedHook(it))
+    .map((it) => ({ ref: refOf(it) }));
+  if (others.length > 0) warn(`${describeAll(others)} exists and is not this release's, so no right on it is granted.`);
 
-  const unserved = rendered.filter(({ resource }) => resource === undefined);
-  if (unserved.length > 0)
-    warn(`the cluster does not serve the kind of ${describeAll(unserved)}. Run this again once it does.`);
-  const listed = [undefined, metadata.namespace, ...(desired.spec.targetNamespaces ?? [])];
-  const unlisted = new Set(rendered.map(({ ref }) => ref.namespace).filter((it) => !listed.includes(it)));
-  if (unlisted.size > 0) warn(`the release also needs ${[...unlisted].join(', ')} in spec.targetNamespaces.`);
-  return { objects: await withoutOthers([...rendered, ...deployed], bench, warn), crds: chart.crds };
+  const objects = without(all, others);
+  const plan = { steps: [], last: [], conflicts: [], managed: objects };
+  const left = without(
+    among(
+      placed,
+      present.map((it) => ({ ref: refOf(it) })),
+    ),
+    others,
+  );
+  return {
+    objects,
+    needs: [...needsOf({ crds: proposal?.snapshot.crds }, plan), { objects: left, verbs: ['get', 'delete'] }],
+  };
 }
 
 /**
@@ -42,34 +71,39 @@ export async function reachOf(bench: Workbench, { warn }: Session): Promise<Reac
  * rendering gives it too. Any other is random, or came from a `lookup` that ran with the user's rights: naming it in
  * a role would be of no use, or would show the tenant what that lookup found.
  */
-async function renderings(chart: Chart, mode: 'install' | 'upgrade', bench: Workbench, warn: Session['warn']) {
-  const prepared = await prepare(chart.source, mode, bench.renderer);
-  if (prepared.objects === undefined) throw (prepared as { error: EngineError }).error;
-  const now = await locateApplied(prepared.objects, chart, bench);
-  const later = await renderOffline(chart, ['--is-upgrade'], bench);
-  const { namespace } = bench.deployer;
-  let unsteady = without(now, later).filter(({ ref }) => ref.namespace !== namespace && ref.name !== '');
-  if (unsteady.length > 0) unsteady = without(unsteady, await renderOffline(chart, [], bench));
+async function managedBy(
+  { plan, snapshot, source }: Proposal,
+  release: Release,
+  warn: Session['warn'],
+): Promise<Located[]> {
+  const { deployer } = release;
+  const crds = snapshot.crds?.objects ?? [];
+  const [chart, offline] = [
+    source ?? (await fetchSource(await desiredOf(release), release)),
+    await servedWith(crds, deployer),
+  ];
+  const renderOffline = async (action: RenderMode['action']): Promise<Located[]> => {
+    const content = await render(chart, { action, offline }, crds, release).catch(asRefusal);
+    // A chart that cannot do without `lookup` gives nothing.
+    return content instanceof EngineError ? [] : allObjects(content);
+  };
+  const later = await renderOffline('upgrade');
+  let unsteady = without(plan.managed, later).filter(
+    ({ ref, object }) => ref.namespace !== deployer.namespace && !('generateName' in object.metadata),
+  );
+  if (unsteady.length > 0) unsteady = without(unsteady, await renderOffline('install'));
   if (unsteady.length > 0)
     warn(
       `the name of ${describeAll(unsteady)} changes between renderings, so the rights on its kind are not limited by name.`,
     );
-  return [...now.map((it) => (unsteady.includes(it) ? { ...it, ref: { ...it.ref, name: '' } } : it)), ...later];
-}
 
-/** The tenant chooses the chart and can edit Helm's record, so either may name someone else's object. */
-async function withoutOthers(objects: Located[], bench: Workbench, warn: Session['warn']): Promise<Located[]> {
-  const { deployer, release, renderer } = bench;
-  const placed = new Set(renderer.request.object.status?.placed?.map(refId));
-  const outside = new Map(
-    objects.filter(({ ref }) => ref.namespace !== deployer.namespace).map((it) => [refId(it.ref), it]),
+  const rendered = [...plan.managed, ...later];
+  const unserved = rendered.filter(({ resource }) => resource === undefined);
+  if (unserved.length > 0)
+    warn(`the cluster does not serve the kind of ${describeAll(unserved)}. Run this again once it does.`);
+  const unlisted = new Set(
+    rendered.flatMap(({ ref }) => ref.namespace ?? []).filter((it) => !snapshot.rules.namespaces.includes(it)),
   );
-  const others = (await deployer.occupants([...outside.values()])).filter(({ ref, live }) => {
-    if (isOffered(live, release.owner)) return false;
-    const ownership = ownershipOf(live, release.owner);
-    // A hook of a type that gets no owner labels is known only from the status.
-    return ownership === 'theirs' || (ownership === 'unmarked' && !placed.has(refId(ref)));
-  });
-  if (others.length > 0) warn(`${describeAll(others)} exists and is not this release's, so no right on it is granted.`);
-  return without(objects, others);
+  if (unlisted.size > 0) warn(`the release also needs ${[...unlisted].join(', ')} in spec.targetNamespaces.`);
+  return rendered.map((it) => (unsteady.includes(it) ? { ...it, ref: { ...it.ref, name: '' } } : it));
 }

@@ -4,11 +4,14 @@ import { apiVersionOf, type KubeObject, type Resource } from '../../api/object.t
 import { RELEASE_CLAIMS, type ReleaseClaim } from '../../api/release-claim.ts';
 import { Discovery } from '../../kube/discovery.ts';
 import { hasCode, ignoring } from '../../kube/errors.ts';
+import { listVolumeClaims } from '../../kube/volume-claims.ts';
+import { isStatefulSet, whyHoldsData } from '../../manifest/data.ts';
 import { isHook } from '../../manifest/hooks.ts';
 import { refId } from '../../manifest/refs.ts';
 import { valueAt } from '../../naming/field-values.ts';
 import { parseHolder } from '../../naming/holder.ts';
 import { OWNER_NAMESPACE_LABEL } from '../../naming/owner-mark.ts';
+import type { Policy } from '../../policy/policy.ts';
 import { GRANT_NAMESPACE_LABEL } from '../grant/objects.ts';
 import type { Session } from '../session.ts';
 
@@ -31,11 +34,13 @@ export type Grant = Found & { others: Subject[] };
 export interface Holdings {
   grants: Grant[];
   objects: Found[];
+  /** The live objects among those that hold data. */
+  data: Set<KubeObject>;
   claims: ReleaseClaim[];
   helmReleases: HelmRelease[];
 }
 
-export async function holdingsOf(namespace: string, session: Session): Promise<Holdings> {
+export async function holdingsOf(namespace: string, policy: Policy, session: Session): Promise<Holdings> {
   const { kube, signal } = session;
   const helmReleases = await kube.list<HelmRelease>(HELM_RELEASES, { namespace }, signal);
   const claims = await kube.list<ReleaseClaim>(RELEASE_CLAIMS, {}, signal);
@@ -44,9 +49,26 @@ export async function holdingsOf(namespace: string, session: Session): Promise<H
   return {
     grants: (await grantsTo(namespace, session)).filter(({ ref }) => !own.has(refId(ref))),
     objects,
+    data: await dataAmong(objects, policy, session),
     claims: claims.filter(({ spec }) => parseHolder(spec.holder).namespace === namespace),
     helmReleases,
   };
+}
+
+async function dataAmong(
+  objects: Found[],
+  { isDataType }: Policy,
+  { kube, signal }: Session,
+): Promise<Set<KubeObject>> {
+  const claims =
+    objects.length === 0 ? [] : await listVolumeClaims({ kube, discovery: new Discovery(kube) }, undefined, signal);
+  const data = new Set<KubeObject>();
+  for (const { resource, ref, live } of objects) {
+    // The search gives only metadata, and a StatefulSet's retention policy is in its spec.
+    const whole = isStatefulSet(live) ? await kube.get(resource, ref, signal) : undefined;
+    if (whyHoldsData(whole ?? live, { claims, isDataType }) !== undefined) data.add(live);
+  }
+  return data;
 }
 
 function found(resource: Resource, object: KubeObject): Found {

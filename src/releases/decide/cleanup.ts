@@ -7,6 +7,8 @@ export interface Refusal {
   startedAt: number;
   now: number;
   deadlineMs: number;
+  /** The shortest time until the next attempt. */
+  leastMs?: number;
 }
 
 /**
@@ -15,12 +17,12 @@ export interface Refusal {
  */
 export function afterRefusal(
   previous: Cleanup | undefined,
-  { startedAt, now, deadlineMs }: Refusal,
+  { startedAt, now, deadlineMs, leastMs = 2000 }: Refusal,
 ): Cleanup | undefined {
   const lateMs = previous === undefined ? 0 : Math.max(startedAt - Date.parse(previous.retryAt), 0);
   const since = previous === undefined ? now : Date.parse(previous.refusedSince) + lateMs;
   const leftMs = since + deadlineMs - now;
   if (leftMs <= 0) return undefined;
-  const retryAt = now + Math.min(Math.max((now - since) / 5, 2000), leftMs);
+  const retryAt = now + Math.min(Math.max((now - since) / 5, leastMs), leftMs);
   return { refusedSince: new Date(since).toISOString(), retryAt: new Date(retryAt).toISOString() };
 }

@@ -1,55 +1,59 @@
-import type { Revision } from '../../engines/engine.ts';
 import { type OwnerMark, sameMark } from '../../naming/owner-mark.ts';
-
-/** A state that calls for an action. */
-type Unsettled =
-  | { state: 'absent' }
-  | { state: 'pending' | 'half-removed' | 'failed-install' | 'outdated'; latest: Revision }
-  | { state: 'failed-upgrade'; latest: Revision; lastGood: number };
-
-export type ReleaseState =
-  | Unsettled
-  | { state: 'in-sync'; latest: Revision }
-  /** In sync, but its workloads have yet to come up. */
-  | { state: 'coming-up'; latest: Revision }
-  /** helm-crd's attempt at this very spec failed. Its objects may well be running, and are left as they are. */
-  | { state: 'failed-before-us'; latest: Revision }
-  /** Someone else's, or nobody's. We never touch it. */
-  | { state: 'foreign'; latest: Revision };
+import { lastGoodIn, neverCameUp, type Revision } from '../../plan/revision.ts';
 
 /** What the object asks of its release. */
 export interface Goal {
   mark: OwnerMark;
   adopt: false | 'true' | 'replace';
   inputs: string;
-  wait: boolean;
+  /** Identifies the rollback annotation. A revision that another one made, or one that is gone, no longer holds. */
+  pin?: string;
+  rollback?: { to: number; from: number };
 }
 
-export type Action =
-  | { action: 'install' | 'reinstall' | 'upgrade' | 'remove' }
-  | { action: 'unlock'; latest: Revision }
-  | { action: 'rollback'; latest: Revision; lastGood: number };
+export type ReleaseState =
+  | { state: 'absent' }
+  | { state: 'failed-upgrade' | 'rollback-asked'; latest: Revision; to: number }
+  | { state: StateOfLatest; latest: Revision };
+
+type StateOfLatest =
+  /** Someone else's, or nobody's. We never touch it. */
+  | 'foreign'
+  /** It could be adopted, but Helm is not done with it. */
+  | 'not-at-rest'
+  | 'pending'
+  /** Only a removal gets it back to a state from which it can be installed. */
+  | 'half-removed'
+  /** Made from other inputs, or failed with nothing to go back to. */
+  | 'outdated'
+  /** helm-crd's attempt at this very spec failed. Its objects may well be running, and are left as they are. */
+  | 'failed-before-us'
+  /** Applied, but its workloads or tests have yet to show that it is good. */
+  | 'coming-up'
+  | 'in-sync';
 
 /** `history` is newest first. */
-export function stateOf(history: Revision[], { mark, adopt, inputs, wait }: Goal): ReleaseState {
+export function stateOf(history: Revision[], { mark, adopt, inputs, pin, rollback }: Goal): ReleaseState {
   const [latest] = history;
   if (latest === undefined) return { state: 'absent' };
-  const ours = bearsMark(history, mark);
-  const adoptable = adopt && latest.owner === undefined && latest.namespace === mark.namespace;
-  if (!ours && !adoptable) return { state: 'foreign', latest };
-
-  if (latest.status === 'pending') return { state: 'pending', latest };
-  if (latest.status === 'uninstalled') return { state: 'half-removed', latest };
-  if (!ours) return { state: 'outdated', latest };
-  if (latest.status === 'deployed') {
-    const current = wait && latest.awaited ? 'coming-up' : 'in-sync';
-    return { state: latest.inputs === inputs ? current : 'outdated', latest };
+  if (!bearsMark(history, mark)) {
+    if (!adopt || latest.owner !== undefined || latest.namespace !== mark.namespace)
+      return { state: 'foreign', latest };
+    const isAtRest = latest.status !== 'pending' && latest.status !== 'uninstalled' && !latest.stuck;
+    return { state: isAtRest ? 'outdated' : 'not-at-rest', latest };
   }
-
-  if (latest.legacy !== undefined && latest.inputs === inputs) return { state: 'failed-before-us', latest };
-  const lastGood = history.find(({ status }) => status === 'deployed')?.number ?? latest.awaited?.lastGood;
-  if (lastGood !== undefined) return { state: 'failed-upgrade', latest, lastGood };
-  return { state: isFailedInstall(history) ? 'failed-install' : 'outdated', latest };
+  if (latest.status === 'pending') return { state: 'pending', latest };
+  if (latest.status === 'uninstalled' || (latest.stuck && neverCameUp(history)))
+    return { state: 'half-removed', latest };
+  if (rollback?.from === latest.number) return { state: 'rollback-asked', latest, to: rollback.to };
+  const isCurrent = latest.inputs === inputs && (latest.pin ?? pin) === pin;
+  if (latest.status === 'deployed') {
+    const current = latest.awaited ? 'coming-up' : 'in-sync';
+    return { state: isCurrent ? current : 'outdated', latest };
+  }
+  if (latest.legacy !== undefined && isCurrent) return { state: 'failed-before-us', latest };
+  const to = lastGoodIn(history);
+  return to === undefined ? { state: 'outdated', latest } : { state: 'failed-upgrade', latest, to };
 }
 
 export function bearsMark([latest]: Revision[], mark: OwnerMark): boolean {
@@ -63,36 +67,4 @@ export function bearsMark([latest]: Revision[], mark: OwnerMark): boolean {
 export function isLikelyOwner(history: Revision[], mark: OwnerMark): boolean {
   const [latest] = history;
   return bearsMark(history, mark) || (latest?.legacy !== undefined && latest.namespace === mark.namespace);
-}
-
-/** We never retry an install in place, so a release with more history has run before, or was adopted. So has helm-crd's. */
-export function isFailedInstall(history: Revision[]): boolean {
-  return history.every(
-    ({ number, status, awaited, legacy }) =>
-      number === 1 && !legacy && (status === 'failed' || status === 'pending' || awaited),
-  );
-}
-
-/** `tried` is what this pass has done already. */
-export function nextAction(state: Unsettled, tried: ReadonlySet<Action['action']>): Action {
-  switch (state.state) {
-    case 'absent':
-      return { action: 'install' };
-    case 'outdated':
-      return { action: 'upgrade' };
-    case 'pending':
-      return { action: 'unlock', latest: state.latest };
-    case 'half-removed':
-      return { action: 'remove' };
-    case 'failed-install':
-      return { action: 'reinstall' };
-    case 'failed-upgrade':
-      // A rollback that cannot succeed must not keep a corrected spec out.
-      return tried.has('rollback') ? { action: 'upgrade' } : { ...state, action: 'rollback' };
-  }
-}
-
-/** The revision that Helm compares an upgrade with. */
-export function basisOf(history: Revision[]): Revision | undefined {
-  return history.find(({ status }) => status === 'deployed') ?? history[0];
 }

@@ -1,8 +1,10 @@
+import { ReleaseFailure } from '../../api/failure.ts';
+
 // Builds a message out of an error's structure: template, line, object, field and kind of error. Each part is a word
 // of ours, a name, or text that stands in the chart itself, so no part can be a value however it was spelt.
 
 /** Whether the chart's templates hold this text, word for word. */
-export type InChart = (text: string) => boolean;
+type InChart = (text: string) => boolean;
 
 const NAME = String.raw`[a-z0-9][a-z0-9.:-]{0,252}`;
 const FIELD_ERRORS =
@@ -29,6 +31,7 @@ const KINDS = [
   'no matches for kind',
   'illegal base64 data',
   'field is immutable',
+  'failed to create typed patch object',
   'updates to statefulset spec',
   'already exists',
   'cannot be imported into the current release',
@@ -69,6 +72,27 @@ const PHRASES: [RegExp, (...names: string[]) => string][] = [
     (name) => `ValidatingAdmissionPolicy ${name} denied the request`,
   ],
 ];
+
+/** Nobody reads further, and the end of a long error is as telling as its start. */
+const MAX_SAID = 64 * 1024;
+
+export function bounded(said: string, most = MAX_SAID): string {
+  return said.length > 2 * most ? `${said.slice(0, most)} ... ${said.slice(-most)}`.toWellFormed() : said;
+}
+
+/** All that Events and logs may show of a failure, since more people read those than the spec. */
+export function summaryOf({ message, details: { said, inChart = () => false } }: ReleaseFailure): string {
+  return said === undefined ? message : withCause(message, compose(bounded(said), inChart));
+}
+
+/** With the engine's or the API server's own words. Undefined if there are none, or they may quote a Secret. */
+export function wholeTextOf({ message, details: { said, secretInputs } }: ReleaseFailure): string | undefined {
+  return said === undefined || secretInputs !== false ? undefined : withCause(message, bounded(said));
+}
+
+function withCause(message: string, cause: string): string {
+  return message.endsWith('.') ? `${message} Cause: ${cause}` : `${message} ${cause}`.trimStart();
+}
 
 export function compose(said: string, inChart: InChart): string {
   const phrases = PHRASES.flatMap(([pattern, word]) => {

@@ -1,9 +1,9 @@
 import { SECRETS } from '../../api/built-in.ts';
 import type { HelmRelease } from '../../api/helm-release.ts';
+import { Deployer } from '../../deployer/deployer.ts';
 import { hasCode, ignoring } from '../../kube/errors.ts';
 import { encodeSecretData, type Secret } from '../../kube/secret-data.ts';
 import { shorten } from '../../naming/digest.ts';
-import type { Deployer } from '../deployer.ts';
 
 // An error that may quote a Secret goes where only those who can read that namespace's Secrets see it.
 

@@ -1,32 +1,25 @@
 import { type FailureReason, ReleaseFailure } from '../../api/failure.ts';
-import { EngineError } from '../../engines/engine.ts';
-import { hasCode, KubeError } from '../../kube/errors.ts';
+import { EngineError, EngineUnavailable, failureOf } from '../../engines/engine-error.ts';
+import { hasCode, KubeError, messageOf } from '../../kube/errors.ts';
+import { startOf } from '../../naming/quote.ts';
 
-/** Whether the engine or the API server said no. Anything else is a fault, which may pass. */
-export function isRefusal(error: unknown): error is EngineError | KubeError {
-  return error instanceof EngineError || hasCode(error, 400, 403, 413, 422);
-}
-
-/** A write also passes others' admission webhooks, which can be down for days and can deny with any code. */
-export function isFailedChange(error: unknown): error is EngineError | KubeError {
-  return (
-    isRefusal(error) || (error instanceof KubeError && error.status !== undefined && !hasCode(error, 401, 409, 429))
-  );
-}
-
-/** `message` is what may be shown of the error's. */
-export function failureOf(error: EngineError | KubeError, reason: FailureReason, message: string): ReleaseFailure {
-  // Helm passes on only the text of the API server's answer.
-  const denied = error.message.includes(' is forbidden: User "') && ['RenderFailed', 'ApplyFailed'].includes(reason);
-  const outage = (error instanceof KubeError && error.code >= 500) || undefined;
-  return new ReleaseFailure(denied ? 'Forbidden' : reason, message, { outage });
-}
-
-/** For `.catch`, where no values are in play: a failure becomes a value, and a fault stays an error. */
+/** For `.catch`: a failure, or a refusal by the engine or the API server, becomes a value. A fault stays an error. */
 export function asFailure(reason: FailureReason): (error: unknown) => ReleaseFailure {
   return (error) => {
     if (error instanceof ReleaseFailure) return error;
-    if (isRefusal(error)) return failureOf(error, reason, error.message);
+    if (error instanceof EngineError) return failureOf(error, reason);
+    // A write that can quote values goes through `refusedWrite`, so these name only the call.
+    if (hasCode(error, 400, 403, 413, 422))
+      return new ReleaseFailure(error.message.includes(' is forbidden: User "') ? 'Forbidden' : reason, error.message);
     throw error;
   };
+}
+
+/** The message of an error that nobody foresaw may quote anything, so only its kind and place are told. */
+export function describeFault(error: unknown): string {
+  const isForeseen =
+    error instanceof KubeError || error instanceof EngineUnavailable || (error as Error).name === 'Error';
+  if (isForeseen) return startOf(messageOf(error), 1000);
+  const { name, stack = '' } = error as Error;
+  return `${name} in ${/([\w-]+\.[jt]s:\d+):\d+\)?$/m.exec(stack)?.[1] ?? 'a pass'}`;
 }

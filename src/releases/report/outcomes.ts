@@ -1,13 +1,14 @@
-import type { FailureReason } from '../../api/failure.ts';
-import { ReleaseFailure } from '../../api/failure.ts';
+import { type FailureReason, ReleaseFailure } from '../../api/failure.ts';
 import { ADOPT_ANNOTATION, HELM_RELEASES, type HelmRelease } from '../../api/helm-release.ts';
 import type { Claim } from '../../claims/claim.ts';
-import type { ReleaseRef, Revision } from '../../engines/engine.ts';
+import type { Waiting } from '../../deployer/context.ts';
+import type { Owner } from '../../manifest/ownership.ts';
 import { describeHolderTo, holderId } from '../../naming/holder.ts';
 import { OWNER_NAME_LABEL } from '../../naming/owner-mark.ts';
+import type { Revision } from '../../plan/revision.ts';
 import { CHANGED_BY_HAND } from '../decide/by-hand.ts';
-import type { Readiness, StatusFields } from './status.ts';
-import { type Observed } from './status.ts';
+import { summaryOf } from './compose.ts';
+import type { Observed, Readiness, StatusFields } from './status.ts';
 
 /** How a pass ends. */
 export interface Outcome {
@@ -34,12 +35,18 @@ export const SUSPENDED: Outcome = {
   fields: { wait: undefined },
 };
 
-export function notReady({ reason, message, details }: ReleaseFailure, stalled = false): Readiness {
-  return { status: 'False', reason, message, stalled, limit: details.limit };
+export function notReady(failure: ReleaseFailure, stalled = false): Readiness {
+  return { status: 'False', reason: failure.reason, message: summaryOf(failure), stalled, failure };
 }
 
-export function deployed(release: ReleaseRef, fields: StatusFields): Outcome {
-  const message = `Release ${release.name} is deployed at revision ${fields.revision}.`;
+/** The pass ends at a running hook or workload. A watch brings the next. */
+export function progressing({ message, leftMs }: Waiting, fields?: StatusFields): Outcome {
+  return { readiness: { status: 'Unknown', reason: 'Progressing', message }, fields, nextLookMs: leftMs };
+}
+
+export function deployed(release: Owner['release'], { pin }: Revision, fields: StatusFields): Outcome {
+  const pinned = ' It was rolled back, and stays so until the spec or its values change, or it is resumed.';
+  const message = `Release ${release.name} is deployed at revision ${fields.revision}.${pin ? pinned : ''}`;
   return {
     readiness: { status: 'True', reason: 'Deployed', message },
     fields: { ...fields, failures: undefined, wait: undefined },
@@ -59,12 +66,18 @@ export function conflict({ metadata }: HelmRelease, claim: Claim, revealHolders:
   return { ...outcome, observed: [] };
 }
 
-export function changedByHand(release: ReleaseRef): Outcome {
+export function changedByHand(release: Owner['release']): Outcome {
   const message = `Someone is running Helm on release ${release.name}. It is left alone until that ends.`;
   return { waiting: { reason: CHANGED_BY_HAND, message }, nextLookMs: 3000 };
 }
 
-export function failedBeforeUs(release: ReleaseRef, { number }: Revision): Outcome {
+export function notAtRest(release: Owner['release'], { number, status }: Revision): Outcome {
+  const doing = status === 'pending' ? `has not finished revision ${number}` : 'is uninstalled, or on its way to that';
+  const message = `release ${release.name} ${doing}, so it was not adopted. Nothing was changed. Let that finish, or roll it back.`;
+  return { ...blocked('AdoptionUnsafe', message), nextLookMs: 10_000 };
+}
+
+export function failedBeforeUs(release: Owner['release'], { number }: Revision): Outcome {
   const message =
     `helm-crd's revision ${number} of release ${release.name} failed. Its objects were left running as they are. ` +
     'A change to the chart version or the values upgrades them in place.';
@@ -79,7 +92,7 @@ export function targetMissing(target: string): Outcome {
   );
 }
 
-export function notOwned(release: ReleaseRef, { owner, namespace }: Revision): Outcome {
+export function notOwned(release: Owner['release'], { owner, namespace }: Revision): Outcome {
   const { name } = release;
   const adopt = `annotate this object with ${ADOPT_ANNOTATION}: "true"`;
   let message = `release ${name} exists and this object did not install it, so it was left alone. To take it over, ${adopt}.`;

@@ -1,26 +1,33 @@
 import { isDeepStrictEqual } from 'node:util';
 import { deployerUser } from '../../api/deployer.ts';
-import { type FailureReason, ReleaseFailure } from '../../api/failure.ts';
-import { HELM_RELEASES, type HelmRelease, type HelmReleaseStatus } from '../../api/helm-release.ts';
+import { ReleaseFailure } from '../../api/failure.ts';
+import {
+  CHANGED_BY_ANNOTATION,
+  type Condition,
+  findCondition,
+  HELM_RELEASES,
+  type HelmRelease,
+  type HelmReleaseStatus,
+} from '../../api/helm-release.ts';
 import type { KubeObject } from '../../api/object.ts';
-import { EngineError, EngineUnavailable } from '../../engines/engine.ts';
-import type { KubeClient, PatchOperation } from '../../kube/client.ts';
-import { KubeError, messageOf } from '../../kube/errors.ts';
+import type { Waiting } from '../../deployer/context.ts';
+import { Deployer } from '../../deployer/deployer.ts';
+import type { ReleaseRequest } from '../../deployer/request.ts';
+import { EngineUnavailable } from '../../engines/engine-error.ts';
+import type { PatchOperation } from '../../kube/client.ts';
+import { KubeError } from '../../kube/errors.ts';
 import type { RecordEvent } from '../../kube/events.ts';
 import { holderId } from '../../naming/holder.ts';
-import { type Sandbox } from '../../sandbox/sandbox.ts';
+import type { Notice } from '../../plan/step.ts';
 import { type Audit, type ChartId, millisecondsSince, type ReleaseRecord } from '../../telemetry/audit.ts';
-import { type Logger } from '../../telemetry/log.ts';
 import { ReconcilerMetrics } from '../../telemetry/reconciler-metrics.ts';
-import { Deployer } from '../deployer.ts';
-import type { ReleaseRequest } from '../request.ts';
+import { bounded, summaryOf, wholeTextOf } from './compose.ts';
 import { dropError, ERROR_KEY, errorSecretName, storeError } from './error-secret.ts';
-import { bounded, explain, type Quotable } from './explain.ts';
-import { failureOf, isFailedChange, isRefusal } from './failures.ts';
-import { type Outcome } from './outcomes.ts';
+import { asFailure, describeFault } from './failures.ts';
+import type { Outcome } from './outcomes.ts';
 import {
-  findCondition,
   oneLine,
+  type Readiness,
   type StatusFields,
   withObserved,
   withoutWaiting,
@@ -29,17 +36,15 @@ import {
 } from './status.ts';
 
 export interface ReportServices {
-  kube: KubeClient;
   recordEvent: RecordEvent;
   audit: Audit;
-  log: Logger;
+  log: (fields: Record<string, string>, message: string) => void;
   metrics: Pick<ReconcilerMetrics, 'limitHit' | 'fault'>;
 }
 
 /** Everything that changes a tenant's release: its Event's reason on success, and Ready's on failure. */
 const ACTIONS = {
   'apply-crds': ['CRDsApplied', 'ApplyFailed'],
-  'take-object': ['ObjectTaken', 'ApplyFailed'],
   install: ['Installed', 'InstallFailed'],
   upgrade: ['Upgraded', 'UpgradeFailed'],
   adopt: ['Adopted', 'ApplyFailed'],
@@ -54,21 +59,19 @@ const ACTIONS = {
 } as const;
 
 /** `done` is the message on success. */
-type Step = { action: keyof typeof ACTIONS; chart: ChartId; done: string; quotable?: Quotable };
+type Deed = { action: keyof typeof ACTIONS; chart: ChartId; done: string };
 
 /** The only writer of a HelmRelease's status, Events and audit records. */
 export class Reporter {
   readonly #request: ReleaseRequest;
   readonly #services: ReportServices;
   readonly #deployer: Deployer;
-  readonly #sandbox: Sandbox;
   #status: HelmReleaseStatus | undefined;
 
-  constructor(request: ReleaseRequest, services: ReportServices, deployer: Deployer, sandbox: Sandbox) {
+  constructor(request: ReleaseRequest, services: ReportServices, deployer: Deployer) {
     this.#request = request;
     this.#services = services;
     this.#deployer = deployer;
-    this.#sandbox = sandbox;
     this.#status = request.object.status;
   }
 
@@ -78,7 +81,7 @@ export class Reporter {
   }
 
   progress(message: string, fields?: StatusFields): Promise<void> {
-    return this.settle({ readiness: { status: 'Unknown', reason: 'Progressing', message }, fields });
+    return this.settle({ readiness: { status: 'Unknown', reason: 'Progressing', message }, fields, observed: [] });
   }
 
   /** Writes an outcome. Bad news is also an Event, once for each time that it changes the status. */
@@ -87,11 +90,12 @@ export class Reporter {
     const before = this.status;
     if (readiness?.status === 'True' && before.failures !== undefined)
       await dropError(this.#request.object, this.#deployer);
+    const shown = readiness && { ...readiness, message: await this.#statusMessage(readiness) };
     if (readiness !== undefined || this.#status !== undefined) {
       await this.#write((object, now) => {
         const next = {
           ...object,
-          status: { ...(readiness ? withReadiness(object, readiness, now) : object.status), ...fields },
+          status: { ...(shown ? withReadiness(object, shown, now) : object.status), ...fields },
         };
         if (observed !== undefined) next.status = withObserved(next, observed, now);
         return waiting ? withWaiting(next, waiting.reason, waiting.message, now) : withoutWaiting(next);
@@ -109,60 +113,85 @@ export class Reporter {
     const failureIn = (status: HelmReleaseStatus) => [findCondition(status, 'Ready'), status.failures, status.cleanup];
     if (readiness?.status !== 'False' || isDeepStrictEqual(failureIn(before), failureIn(this.status))) return;
     const [reason, message] = [readiness.reason, oneLine(readiness.message)];
-    if (readiness.limit !== undefined) this.#services.metrics.limitHit(readiness.limit);
-    this.#services.log.info({ object: this.#holder, reason, message }, 'not ready');
+    const limit = readiness.failure?.details.limit;
+    if (limit !== undefined) this.#services.metrics.limitHit(limit);
+    this.#services.log({ object: this.#holder, reason, message }, 'not ready');
     await this.warn(reason, message);
   }
 
-  /** Shows an error that is not the release's doing, and is retried. An outage leaves Ready as it is. */
-  async fault(error: unknown): Promise<void> {
-    const outage = error instanceof EngineUnavailable ? 'TillerUnavailable' : error instanceof KubeError && 'ApiError';
-    this.#services.metrics.fault(outage || 'InternalError');
-    if (outage === false) {
-      const message = `helm-tenancy failed, and will try again: ${messageOf(error)}. If this stays, tell a cluster admin.`;
-      return this.settle({ readiness: { status: 'False', reason: 'InternalError', message } });
+  /**
+   * Shows an error that is not the release's doing, and is retried. It changes Ready only where there is no result to
+   * keep: one of our own, for a spec that is neither deployed nor stalled.
+   */
+  async fault(error: unknown, { isMonitor = false } = {}): Promise<void> {
+    const reason =
+      error instanceof EngineUnavailable
+        ? 'TillerUnavailable'
+        : error instanceof KubeError
+          ? 'ApiError'
+          : 'InternalError';
+    this.#services.metrics.fault(reason);
+    const current = (type: string): Condition | undefined => {
+      const found = findCondition(this.#status, type);
+      return found?.observedGeneration === this.#request.object.metadata.generation ? found : undefined;
+    };
+    const hasResult = isMonitor || current('Ready')?.status === 'True' || current('Stalled') !== undefined;
+    if (reason === 'InternalError' && !hasResult) {
+      const message = `helm-tenancy failed, and will try again: ${describeFault(error)}. If this stays, tell a cluster admin.`;
+      return this.settle({ readiness: { status: 'False', reason, message } });
     }
-    const before = findCondition(this.#status, 'Waiting');
-    if (before?.reason === outage && before.observedGeneration === this.#request.object.metadata.generation) return;
-    const message = `${messageOf(error)}. This is retried until ${outage === 'ApiError' ? 'it works' : 'Tiller answers'}.`;
-    await this.#write((object, now) => withWaiting(object, outage, message, now));
-    if (before === undefined) await this.warn(outage, message);
+    if (current('Waiting')?.reason === reason) return;
+    const isNew = findCondition(this.#status, 'Waiting') === undefined;
+    const message = `${describeFault(error)}. This is retried until ${reason === 'TillerUnavailable' ? 'Tiller answers' : 'it works'}.`;
+    await this.#write((object, now) => withWaiting(object, reason, message, now));
+    if (isNew) await this.warn(reason, message);
   }
 
-  /** For `.catch`: a refusal is thrown again as a failure that may be shown, and a fault as it is. */
-  failing(reason: FailureReason, quotable?: Quotable): (error: unknown) => Promise<never> {
-    return async (error) => {
-      throw isRefusal(error) ? await this.#failureOf(error, reason, quotable) : error;
-    };
+  /** Leaves an Event, and an audit record if the notice has an action. */
+  async tell({ action, ...happening }: Notice, chart: ChartId = this.status): Promise<void> {
+    const { reason, message } = happening;
+    if (action !== undefined) this.audit(chart, { action, outcome: 'succeeded', reason, message, durationMs: 0 });
+    await this.#services.recordEvent(this.#request.object, { ...happening, message: oneLine(message) });
   }
 
   warn(reason: string, message: string, about: KubeObject = this.#request.object): Promise<void> {
     return this.#services.recordEvent(about, { type: 'Warning', reason, message: oneLine(message) });
   }
 
-  /** Runs a step, and leaves an audit record and an Event of it. */
-  async perform({ action, chart, done, quotable }: Step, run: () => Promise<void>): Promise<void> {
+  /** Runs a change, and leaves an audit record and an Event of it once it has ended. One that has to wait has not. */
+  async perform(
+    { action, chart, done }: Deed,
+    run: () => Promise<Waiting | undefined | void>,
+  ): Promise<Waiting | undefined> {
     const [reason, failed] = ACTIONS[action];
     const started = performance.now();
-    try {
-      await run();
-    } catch (error) {
-      const failure = isFailedChange(error) ? await this.#failureOf(error, failed, quotable) : error;
-      const reason = failure instanceof ReleaseFailure ? failure.reason : 'Interrupted';
-      const message = messageOf(failure);
-      this.audit(chart, { action, outcome: 'failed', reason, message, durationMs: millisecondsSince(started) });
+    const result = await run().catch(asFailure('ApplyFailed'));
+    const durationMs = millisecondsSince(started);
+    if (result instanceof ReleaseFailure) {
+      const failure = result.reason === 'ApplyFailed' ? result.with({ reason: failed }) : result;
+      this.audit(chart, { action, outcome: 'failed', reason: failure.reason, message: summaryOf(failure), durationMs });
       throw failure;
     }
-    this.audit(chart, { action, outcome: 'succeeded', reason, message: done, durationMs: millisecondsSince(started) });
-    await this.#services.recordEvent(this.#request.object, { type: 'Normal', reason, message: oneLine(done) });
+    if (result !== undefined) return result;
+    this.audit(chart, { action, outcome: 'succeeded', reason, message: done, durationMs });
+    await this.tell({ type: 'Normal', reason, message: done });
+    return undefined;
   }
 
   audit(
     { chartVersion, chartDigest }: ChartId,
     record: Omit<ReleaseRecord, 'audit' | 'object' | 'releaseName' | 'user' | keyof ChartId>,
   ): void {
-    const { name, namespace } = this.#request.release;
-    const about = { object: this.#holder, releaseName: name, chartVersion, chartDigest, user: deployerUser(namespace) };
+    const { name, namespace } = this.#request.owner.release;
+    const changedBy = this.#request.object.metadata.annotations?.[CHANGED_BY_ANNOTATION]?.slice(0, 256);
+    const about = {
+      object: this.#holder,
+      releaseName: name,
+      chartVersion: chartVersion?.slice(0, 256),
+      chartDigest,
+      user: deployerUser(namespace),
+      changedBy,
+    };
     this.#services.audit({ audit: 'release', ...about, ...record, message: oneLine(record.message) });
   }
 
@@ -170,27 +199,21 @@ export class Reporter {
     return holderId(HELM_RELEASES, this.#request.object.metadata);
   }
 
-  async #failureOf(
-    error: EngineError | KubeError,
-    reason: FailureReason,
-    quotable?: Quotable,
-  ): Promise<ReleaseFailure> {
-    const isOurOwn = error instanceof EngineError && !error.verbatim;
-    if (quotable === undefined || isOurOwn) return failureOf(error, reason, error.message);
+  /** What may quote a Secret goes into a Secret, and the status points there. */
+  async #statusMessage(readiness: Readiness): Promise<string> {
+    const failure = readiness.status === 'False' ? readiness.failure : undefined;
+    const said = failure?.details.said;
+    if (failure === undefined || said === undefined) return readiness.message;
+    const whole = wholeTextOf(failure);
+    if (whole !== undefined) return whole;
     const { object } = this.#request;
-    const shown = await explain(this.#sandbox, error.message, quotable).catch((cause: unknown) => {
-      if (cause instanceof ReleaseFailure) return undefined;
-      throw cause;
-    });
-    if (shown !== undefined && !quotable.secretInputs) return failureOf(error, reason, shown);
     const read = `kubectl get secret ${errorSecretName(object)} -n ${object.metadata.namespace} -o jsonpath={.data.${ERROR_KEY}} | base64 -d`;
-    const stored = await storeError(object, bounded(error.message), this.#deployer);
-    const rest = stored ? `The whole error may quote a Secret. Read it with: ${read}` : 'The rest may quote a Secret.';
-    return failureOf(error, reason, `${shown ?? 'it failed'}. ${rest}`);
+    const stored = await storeError(object, bounded(said), this.#deployer);
+    return `${readiness.message}. ${stored ? `The whole error may quote a Secret. Read it with: ${read}` : 'The rest may quote a Secret.'}`;
   }
 
   async #write(next: (object: HelmRelease, now: number) => HelmReleaseStatus): Promise<void> {
-    const { kube } = this.#services;
+    const kube = this.#deployer.own;
     const object = { ...this.#request.object, status: this.#status };
     // Through JSON to drop undefined fields, so that it compares equal to what the server holds.
     const status = JSON.parse(JSON.stringify(next(object, kube.clock.now()))) as HelmReleaseStatus;

@@ -1,21 +1,18 @@
-import type { FailureReason } from '../../api/failure.ts';
-import type { Condition, HelmRelease, HelmReleaseStatus } from '../../api/helm-release.ts';
+import { type FailureReason, ReleaseFailure } from '../../api/failure.ts';
+import { type Condition, findCondition, type HelmRelease, type HelmReleaseStatus } from '../../api/helm-release.ts';
 import { printable, startOf } from '../../naming/quote.ts';
 import { effectiveReleaseName } from '../../naming/release-name.ts';
 
 export type Readiness = { message: string } & (
   | { status: 'True'; reason: 'Deployed' }
   | { status: 'Unknown'; reason: 'Progressing' | 'Suspended' | 'NoEngine' }
-  | { status: 'False'; reason: FailureReason; stalled?: boolean; limit?: string }
+  | { status: 'False'; reason: FailureReason; stalled?: boolean; failure?: ReleaseFailure }
 );
 
 /** A condition about the live objects. It stands beside Ready, and never changes that. */
 export type Observed = Pick<Condition, 'status' | 'reason' | 'message'> & { type: 'Healthy' | 'Drifted' };
 
-export type StatusFields = Pick<
-  HelmReleaseStatus,
-  'revision' | 'chartVersion' | 'chartDigest' | 'placed' | 'failures' | 'wait' | 'cleanup' | 'takenOver'
->;
+export type StatusFields = Omit<HelmReleaseStatus, 'conditions' | 'observedGeneration' | 'releaseName'>;
 
 const MAX_MESSAGE = 1500;
 
@@ -53,10 +50,6 @@ export function withWaiting(object: HelmRelease, reason: string, message: string
 
 export function withoutWaiting({ status }: HelmRelease): HelmReleaseStatus {
   return { ...status, conditions: status?.conditions?.filter(({ type }) => type !== 'Waiting') };
-}
-
-export function findCondition(status: HelmReleaseStatus | undefined, type: string): Condition | undefined {
-  return status?.conditions?.find((it) => it.type === type);
 }
 
 function conditionOf(object: HelmRelease, draft: Omit<Condition, 'lastTransitionTime'>, now: number): Condition {

@@ -3,68 +3,6 @@
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: helm-tenancy-own-objects
-spec:
-  failurePolicy: Fail
-  matchConstraints:
-    resourceRules:
-      - { apiGroups: ["*"], apiVersions: ["*"], resources: ["*"], operations: [UPDATE, DELETE] }
-  matchConditions:
-    - name: acts-for-a-release
-      expression: has(request.userInfo.extra) && 'helm-tenancy.dev/release' in request.userInfo.extra
-  variables:
-    - name: release
-      expression: request.userInfo.extra['helm-tenancy.dev/release'][0]
-    - name: home
-      expression: variables.release.split('/')[0]
-    - name: place
-      expression: oldObject.metadata.?namespace.orValue('')
-    - name: labels
-      expression: oldObject.metadata.?labels.orValue({})
-    - name: annotations
-      expression: oldObject.metadata.?annotations.orValue({})
-    - name: owner
-      expression: >-
-        !('meta.helm.sh/release-name' in variables.annotations) ? '' :
-        variables.annotations[?'meta.helm.sh/release-namespace'].orValue('') + '/' +
-        variables.annotations['meta.helm.sh/release-name']
-    - name: byHelm
-      expression: "'helm-tenancy.dev/cleared' in request.userInfo.extra"
-    - name: offered
-      expression: variables.annotations[?'helm-tenancy.dev/hand-over-to'].orValue('') == variables.release
-    - name: replacesCrd
-      expression: "!variables.byHelm && request.resource.resource == 'customresourcedefinitions'"
-    - name: ownRecord
-      expression: >-
-        request.resource.resource == 'secrets' && variables.labels[?'owner'].orValue('') == 'helm' &&
-        variables.place + '/' + variables.labels[?'name'].orValue('') == variables.release
-    - name: ownHook
-      expression: >-
-        'helm.sh/hook' in variables.annotations && (variables.place == variables.home ||
-        variables.labels[?'helm-tenancy.dev/owner-namespace'].orValue(variables.home) == variables.home)
-  validations:
-    - expression: >-
-        variables.owner == variables.release ||
-        (request.operation == 'UPDATE' && (variables.offered || variables.replacesCrd)) ||
-        (variables.owner == '' && (!variables.byHelm || variables.ownRecord || variables.ownHook ||
-        oldObject.metadata.uid in request.userInfo.extra['helm-tenancy.dev/cleared'][0].split(',')))
-      reason: Forbidden
-      messageExpression: >-
-        'this object belongs to ' + (variables.owner == '' ? 'no release' : 'release ' + variables.owner) +
-        ', so release ' + variables.release + ' may not change or delete it. Give the chart other ' +
-        'names. [ObjectHeld]'
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: helm-tenancy-own-objects
-spec:
-  policyName: helm-tenancy-own-objects
-  validationActions: [Deny]
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata:
   name: helm-tenancy-protected-objects
 spec:
   failurePolicy: Fail
@@ -90,8 +28,8 @@ spec:
       expression: request.resource.resource == 'secrets' && variables.labels[?'owner'].orValue('') == 'helm'
     - name: startsRevision
       expression: variables.record && variables.labels[?'status'].orValue('').startsWith('pending')
-    - name: rewritesRecord
-      expression: variables.record && object.?data != oldObject.?data
+    - name: changesStatus
+      expression: variables.record && object.metadata.?labels[?'status'] != variables.labels[?'status']
     - name: protected
       expression: variables.record || variables.labels['helm-tenancy.dev/protected'] == variables.metadata.uid
     - name: goingAnyway
@@ -102,7 +40,7 @@ spec:
   validations:
     - expression: >-
         request.operation == 'CREATE' ? !variables.startsRevision :
-        request.operation == 'UPDATE' ? !variables.rewritesRecord :
+        request.operation == 'UPDATE' ? !variables.changesStatus :
         !variables.protected || variables.goingAnyway
       reason: Forbidden
       messageExpression: >-

@@ -10,7 +10,7 @@ rules:
     resourceNames: [helm-tenancy-deployer]
     verbs: [impersonate]
   - apiGroups: [authentication.k8s.io]
-    resources: [userextras/helm-tenancy.dev/release, userextras/helm-tenancy.dev/cleared]
+    resources: [userextras/helm-tenancy.dev/release]
     verbs: [impersonate]
   - apiGroups: [""]
     resources: [serviceaccounts]
@@ -26,6 +26,9 @@ rules:
     resources: [clusterroles]
     resourceNames: {{ toJson .Values.reconciler.deployerRoles }}
     verbs: [bind]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -54,7 +54,7 @@ spec:
         {{- include "helm-tenancy.webhookVolumes" . | nindent 8 }}
         {{- end }}
         - name: work
-          emptyDir: { medium: Memory, sizeLimit: 512Mi }
+          emptyDir: { medium: Memory, sizeLimit: 256Mi }
         {{- range .Values.reconciler.extraVolumes }}
         - {{ toJson . }}
         {{- end }}

@@ -1,0 +1,145 @@
+import { AUTOSCALERS, SECRETS, VOLUME_CLAIMS } from '../api/built-in.ts';
+import { HELM_RELEASES, type ObjectRef } from '../api/helm-release.ts';
+import type { KubeObject, Resource } from '../api/object.ts';
+import { mapConcurrently } from '../async/map-concurrently.ts';
+import { KubeClient } from '../kube/client.ts';
+import { ignoring } from '../kube/errors.ts';
+import { listVolumeClaims, type VolumeClaim } from '../kube/volume-claims.ts';
+import { isStatefulSet } from '../manifest/data.ts';
+import { isHook, objectsOf } from '../manifest/hooks.ts';
+import { annotatedRelease, isNamespace, isOurs, ownershipOf } from '../manifest/ownership.ts';
+import { distinctRefs, type Located, type Named, refId, refsOf } from '../manifest/refs.ts';
+import { matchesObject } from '../manifest/spec-types.ts';
+import { valueAt } from '../naming/field-values.ts';
+import { markIn } from '../naming/owner-mark.ts';
+import { releaseNameProblem } from '../naming/release-name.ts';
+import { claimNamesOf } from '../plan/consent.ts';
+import { refOf } from '../plan/ownership.ts';
+import { type Change, hooksToRun, liveAt, objectsLeaving, objectsToApply, type Snapshot } from '../plan/snapshot.ts';
+import { Deployer } from './deployer.ts';
+
+/** Whether the release that a leftover hook's marks name still exists. */
+export type ReleaseExists = (name: string) => Promise<boolean>;
+
+/** Reads, as the deployer, all that a plan for this change depends on. */
+export async function observe(change: Change, deployer: Deployer, releaseExists?: ReleaseExists): Promise<Snapshot> {
+  const [applying, hooks, leaving] = [objectsToApply(change), objectsOf(hooksToRun(change)), objectsLeaving(change)];
+  const refs = distinctRefs(refsOf([...applying, ...hooks, ...leaving])).filter(({ name }) => name !== '');
+  const found = await mapConcurrently(refs, async (ref) => [refId(ref), await deployer.look(ref)] as const);
+  const live = new Map(found.flatMap(([id, object]) => (object === undefined ? [] : [[id, object] as const])));
+  const present = (objects: Named[]): KubeObject[] => objects.flatMap(({ ref }) => liveAt({ live }, ref) ?? []);
+
+  const mayBeReplaced = applying.filter(({ ref }) => isStatefulSet(ref) || matchesObject(change.rules.recreate, ref));
+  const mayGo = present([...leaving, ...hooks, ...mayBeReplaced]);
+  const claims = await claimsOwnedBy(mayGo, deployer);
+  return {
+    ...change,
+    live,
+    claims,
+    autoscaled: await autoscaledAmong(applying, live, change, deployer),
+    sharedNamespaces: await sharedAmong(
+      mayGo.filter((it) => isNamespace(it)),
+      change,
+      deployer,
+    ),
+    abandonedHooks: await abandonedAmong(present(hooks), change, deployer, releaseExists),
+    immutable: new Set(),
+  };
+}
+
+/** The snapshot with one object read again. */
+export async function refreshed(snapshot: Snapshot, ref: ObjectRef, deployer: Deployer): Promise<Snapshot> {
+  const [live, now] = [new Map(snapshot.live), await deployer.look(ref)];
+  if (now === undefined) live.delete(refId(ref));
+  else live.set(refId(ref), now);
+  return { ...snapshot, live };
+}
+
+/** A grant in another namespace need not cover its claims, so there our own right to list them stands in. */
+async function claimsOwnedBy(
+  objects: KubeObject[],
+  { kube, own, discovery, signal }: Deployer,
+): Promise<VolumeClaim[]> {
+  // Of the kinds that have no namespace, only a custom resource has an operator that makes claims for it.
+  const mayOwn = ({ apiVersion, metadata }: KubeObject): boolean =>
+    metadata.namespace !== undefined || (apiVersion.includes('.') && !apiVersion.includes('.k8s.io/'));
+  const namespaces = new Set(objects.filter(mayOwn).map(({ metadata }) => metadata.namespace));
+  const listAs = (client: KubeClient, namespace: string | undefined) =>
+    listVolumeClaims({ kube: client, discovery }, namespace, signal).catch(ignoring(403));
+  const claims: VolumeClaim[] = [];
+  for (const namespace of namespaces)
+    claims.push(...((await listAs(kube, namespace)) ?? (await listAs(own, namespace)) ?? []));
+  return claims;
+}
+
+async function autoscaledAmong(
+  objects: Located[],
+  live: Snapshot['live'],
+  { target }: Change,
+  deployer: Deployer,
+): Promise<Set<string>> {
+  const sizeOf = (object: unknown): unknown => valueAt(object, 'spec', 'replicas');
+  const resized = objects.filter(
+    ({ ref, object }) => (sizeOf(live.get(refId(ref))) ?? sizeOf(object)) !== sizeOf(object),
+  );
+  const autoscalers = target.objects
+    .filter(({ ref }) => ref.kind === AUTOSCALERS.kind)
+    .map(({ ref, object }) => ({ namespace: ref.namespace, object }));
+  for (const namespace of new Set(resized.map(({ ref }) => ref.namespace))) {
+    const listed = await deployer.kube.list(AUTOSCALERS, { namespace }, deployer.signal).catch(ignoring(403));
+    autoscalers.push(...(listed ?? []).map((object) => ({ namespace, object })));
+  }
+  const isTargeted = ({ kind, namespace, name }: ObjectRef): boolean =>
+    autoscalers.some((it) => {
+      const targeted = (field: string): unknown => valueAt(it.object, 'spec', 'scaleTargetRef', field);
+      return it.namespace === namespace && targeted('kind') === kind && targeted('name') === name;
+    });
+  return new Set(refsOf(resized).filter(isTargeted).map(refId));
+}
+
+/** A Namespace takes along all that is in it, so it may go only if it is seen to hold no one else's release or claim. */
+async function sharedAmong(
+  namespaces: KubeObject[],
+  { owner, earlier }: Change,
+  { kube, signal }: Deployer,
+): Promise<Map<string, string>> {
+  const shared = new Map<string, string>();
+  const sets = earlier.flatMap(({ objects }) => objects).filter(({ ref }) => isStatefulSet(ref));
+  for (const it of namespaces) {
+    const namespace = it.metadata.name;
+    const list = (resource: Resource, labelSelector?: string) =>
+      kube.list(resource, { namespace, labelSelector, metadataOnly: true }, signal).catch(ignoring(403));
+    const lists = await Promise.all([list(VOLUME_CLAIMS), list(HELM_RELEASES), list(SECRETS, 'owner=helm')]);
+    const ofOurSets = new Set(
+      sets.filter(({ ref }) => ref.namespace === namespace).flatMap(({ object }) => claimNamesOf(object)),
+    );
+    const isOthers = (object: KubeObject): boolean => !isOurs(object, owner) && !ofOurSets.has(object.metadata.name);
+    if (lists.includes(undefined))
+      shared.set(refId(refOf(it)), 'the deployer may not list its volume claims, HelmReleases and Secrets');
+    else if (lists.some((objects) => objects?.some(isOthers)))
+      shared.set(refId(refOf(it)), "it holds someone else's release or volume claim");
+  }
+  return shared;
+}
+
+/** Helm leaves a hook's object behind at an uninstall, and the next release of that chart finds it in the way. */
+async function abandonedAmong(
+  hooks: KubeObject[],
+  { owner }: Change,
+  deployer: Deployer,
+  releaseExists: ReleaseExists | undefined,
+): Promise<Set<string>> {
+  const { namespace, own, signal } = deployer;
+  const abandoned = new Set<string>();
+  for (const live of hooks.filter(
+    (it) => isHook(it) && it.metadata.namespace === namespace && ownershipOf(it, owner) === 'theirs',
+  )) {
+    const [release, mark] = [annotatedRelease(live.metadata), markIn(live.metadata.labels)];
+    if ((release ?? mark)?.namespace !== namespace) continue;
+    const exists = release
+      ? releaseNameProblem(release.name) !== undefined || ((await releaseExists?.(release.name)) ?? true)
+      : await own.getMetadata(HELM_RELEASES, { namespace, name: mark?.name ?? '' }, signal).catch(() => true);
+    if (!exists) abandoned.add(refId(refOf(live)));
+  }
+  return abandoned;
+}

@@ -1,0 +1,38 @@
+import { apiVersionOf, type KubeObject } from '../api/object.ts';
+import { mapConcurrently } from '../async/map-concurrently.ts';
+import { hasCode, KubeError } from '../kube/errors.ts';
+import { isHook } from '../manifest/hooks.ts';
+import { isKept, isOurs, MANAGED_BY, type Owner } from '../manifest/ownership.ts';
+import { distinctRefs, type Named } from '../manifest/refs.ts';
+import { OWNER_NAME_LABEL } from '../naming/owner-mark.ts';
+import { refOf } from '../plan/ownership.ts';
+import { Deployer } from './deployer.ts';
+
+/** The objects of every kind that a selector finds in a namespace, or at cluster scope. At most a page of each kind. */
+export async function search(
+  namespace: string | undefined,
+  labelSelector: string,
+  { kube, discovery, signal }: Deployer,
+): Promise<KubeObject[]> {
+  const resources = (await discovery.all(signal)).filter(({ namespaced }) => namespaced === (namespace !== undefined));
+  const lists = await mapConcurrently(resources, async (resource) => {
+    const pages = kube.pages(resource, { namespace, labelSelector, metadataOnly: true }, signal);
+    const first = await pages.next().catch((error: unknown) => {
+      // The deployer may not list most kinds, and some cannot be listed at all.
+      if (!(error instanceof KubeError) || hasCode(error, 0)) throw error;
+    });
+    const type = { apiVersion: apiVersionOf(resource), kind: resource.kind };
+    return first?.done === false ? first.value.items.map(({ metadata }) => ({ ...type, metadata })) : [];
+  });
+  return lists.flat();
+}
+
+/** The objects in the release's namespace that bear its marks, found without its record. */
+export async function straysOf(owner: Owner, deployer: Deployer): Promise<Named[]> {
+  // Helm's label is on all that we apply. Under Tiller only our own is there.
+  const selectors = [`${MANAGED_BY}=Helm`, `${OWNER_NAME_LABEL}=${owner.mark.name}`];
+  const found = await Promise.all(selectors.map((selector) => search(deployer.namespace, selector, deployer)));
+  const isDependent = ({ metadata }: KubeObject) => 'ownerReferences' in metadata || 'deletionTimestamp' in metadata;
+  const strays = found.flat().filter((it) => isOurs(it, owner) && !isKept(it) && !isHook(it) && !isDependent(it));
+  return distinctRefs(strays.map(refOf)).map((ref) => ({ ref }));
+}

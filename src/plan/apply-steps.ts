@@ -1,0 +1,115 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { ObjectRef } from '../api/helm-release.ts';
+import { isRecord, type KubeObject } from '../api/object.ts';
+import { isStatefulSet } from '../manifest/data.ts';
+import { comparable, notContained } from '../manifest/differences.ts';
+import { hasOtherManagers } from '../manifest/managed-fields.ts';
+import { isKept, PROTECTED_LABEL } from '../manifest/ownership.ts';
+import { describeRef, refId } from '../manifest/refs.ts';
+import { groupKindOf } from '../manifest/workload.ts';
+import { textAt, valueAt } from '../naming/field-values.ts';
+import { bodyOf, withLiveValues, withoutStringData } from './body.ts';
+import { dataNotice, lossOnDelete, lossOnScaling } from './consent.ts';
+import type { StandingOf } from './ownership.ts';
+import type { Parts } from './parts.ts';
+import { isRevision, liveAt, objectsToApply, type Snapshot } from './snapshot.ts';
+import type { ApplyStep, DataLoss, DeleteStep, Notice } from './step.ts';
+
+/** The steps that bring the revision's objects to what it says. What would lose data is in `last` too, or `atRisk`. */
+export function applySteps(snapshot: Snapshot, standingOf: StandingOf): Partial<Parts>[] {
+  const [latest, ...older] = snapshot.earlier;
+  const previous = new Map(latest?.objects.map(({ ref, object }) => [refId(ref), object]));
+  // Only a revision that is deployed is known to have applied all that it lists.
+  const isSettled = older.length === 0 && latest?.revision.status === 'deployed';
+
+  return objectsToApply(snapshot).map((located, offset): Partial<Parts> => {
+    const { ref, object } = located;
+    const live = liveAt(snapshot, ref);
+    const create: ApplyStep = {
+      ...{ ...located, step: 'apply', index: snapshot.progress.applied + offset },
+      ...{ body: bodyOf(located, undefined, snapshot), live: undefined },
+    };
+    if (live === undefined) return { steps: [create] };
+    const standing = standingOf(live);
+    // Only a revision takes an object that is offered.
+    if (standing === 'foreign' || (standing === 'offered' && !isRevision(snapshot))) return { conflicts: [located] };
+    if (live.metadata.deletionTimestamp !== undefined && snapshot.action !== 'repair')
+      return { steps: [{ step: 'await-gone', ref }, create] };
+
+    const before = previous.get(refId(ref));
+    const body = bodyOf(located, live, snapshot);
+    const unchanged = isSettled && isDeepStrictEqual(before, object) && isSurelyInSync(body, live);
+    const notice = standing === 'offered' ? takenNotice(ref) : secretNotice(ref, body, live, snapshot);
+    const apply: ApplyStep = { ...create, body, live, unchanged, notice };
+    const data = lossOnScaling(live, afterApply(body, live, before), snapshot);
+    if (data !== undefined && data.allowedBy === undefined)
+      return { steps: [{ ...apply, data }], atRisk: [{ ref, data }] };
+    if (snapshot.immutable.has(refId(ref))) return recreation({ ...create, body: withoutLabel(body) }, live, snapshot);
+    return data === undefined ? { steps: [apply] } : scalingDown({ ...apply, data }, live, snapshot);
+  });
+}
+
+/** Without asking the API server. A map that is replaced whole can differ by an extra key, but only if another wrote it. */
+function isSurelyInSync(body: KubeObject, live: KubeObject): boolean {
+  return !hasOtherManagers(live) && notContained(comparable(body), live).length === 0;
+}
+
+/** A field that the chart never set keeps its live value. One that it has dropped goes back to its default. */
+function afterApply(body: KubeObject, live: KubeObject, before: KubeObject | undefined): KubeObject {
+  const neverSet = (field: string): boolean => [body, before].every((it) => valueAt(it, 'spec', field) === undefined);
+  const fields = ['replicas', 'persistentVolumeClaimRetentionPolicy'].filter(neverSet);
+  return withLiveValues(
+    body,
+    live,
+    fields.map((field) => ['spec', field]),
+  );
+}
+
+/** The workload keeps its size until the revision has succeeded, so that a rollback still finds its claims. */
+function scalingDown(step: ApplyStep & { data: DataLoss }, live: KubeObject, { action }: Snapshot): Partial<Parts> {
+  const scaled = { ...step, notice: dataNotice(step.ref, step.data, 'Scaled down') };
+  if (action !== 'install' && action !== 'upgrade') return { steps: [scaled] };
+  const body = withLiveValues(step.body, live, [['spec', 'replicas']]);
+  return { steps: [{ ...step, body, data: undefined }], last: [scaled] };
+}
+
+function recreation(create: ApplyStep, live: KubeObject, snapshot: Snapshot): Partial<Parts> {
+  const { ref } = create;
+  const orphan = isStatefulSet(live);
+  const data = orphan ? undefined : lossOnDelete(live, snapshot);
+  const message = `Deleted ${describeRef(ref)} to make it again, since a field of it cannot be changed.`;
+  const notice = data
+    ? dataNotice(ref, data)
+    : ({ type: 'Normal', reason: 'Recreated', action: 'recreate', message } as const);
+  const remove: DeleteStep = { step: 'delete', ref, live, orphan, replaced: true, data, notice };
+  const mayGo = !isKept(live) && data?.allowedBy !== undefined;
+  return { steps: [remove, { step: 'await-gone', ref }, create], atRisk: data && !mayGo ? [{ ref, data }] : [] };
+}
+
+/** The label of spec.protect holds the uid of the object that is going. */
+function withoutLabel(body: KubeObject): KubeObject {
+  const { [PROTECTED_LABEL]: _, ...labels } = body.metadata.labels ?? {};
+  return { ...body, metadata: { ...body.metadata, labels } };
+}
+
+function takenNotice(ref: ObjectRef): Notice {
+  const message = `Took ${describeRef(ref)}, which was handed over.`;
+  return { type: 'Normal', reason: 'ObjectTaken', action: 'take-object', message };
+}
+
+/** A chart that generates a password does so anew at each rendering, while a volume may still have the old one. */
+function secretNotice(ref: ObjectRef, body: KubeObject, live: KubeObject, { action }: Snapshot): Notice | undefined {
+  const keys = action === 'install' || action === 'upgrade' ? changedKeys(body, live) : [];
+  if (keys.length === 0) return undefined;
+  const message = `The ${action} changed ${keys.length} of the values in ${describeRef(ref)}. If the chart generates those, set them in the values to keep them.`;
+  return { type: 'Warning', reason: 'SecretChanged', message };
+}
+
+/** The keys of a live Secret that would get another value. */
+export function changedKeys(wanted: KubeObject, live: KubeObject): string[] {
+  const data = groupKindOf(wanted) === '/Secret' ? withoutStringData(wanted)['data'] : undefined;
+  const differs = ([key, value]: [string, unknown]): boolean => (textAt(live, 'data', key) ?? value) !== value;
+  return Object.entries(isRecord(data) ? data : {})
+    .filter(differs)
+    .map(([key]) => key);
+}

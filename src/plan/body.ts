@@ -1,0 +1,120 @@
+import { z } from 'zod';
+import { isRecord, type KubeObject } from '../api/object.ts';
+import { encodeSecretData } from '../kube/secret-data.ts';
+import { counterpart, isEmpty } from '../manifest/differences.ts';
+import {
+  isOurs,
+  MANAGED_BY,
+  PROTECTED_LABEL,
+  RELEASE_NAME,
+  RELEASE_NAMESPACE,
+  withHelmOwnership,
+} from '../manifest/ownership.ts';
+import { type Located, refId } from '../manifest/refs.ts';
+import { groupKindOf } from '../manifest/workload.ts';
+import { textAt, valueAt } from '../naming/field-values.ts';
+import { type Path, parsePath, type Slot, slotsAt } from '../policy/path-expression.ts';
+import { refOf } from './ownership.ts';
+import type { Snapshot } from './snapshot.ts';
+
+// What is sent for an object: what the chart says, with Helm's marks, and with what has to stay as it is live.
+
+const STORAGE = ['spec', 'resources', 'requests', 'storage'];
+const CA_BUNDLES = [
+  'webhooks.*.clientConfig.caBundle',
+  'spec.caBundle',
+  'spec.conversion.webhook.clientConfig.caBundle',
+];
+/** A chart from Tiller's time may say otherwise, and under Tiller nobody adds them. */
+const HELM_MARKS = [
+  ['metadata', 'labels', MANAGED_BY],
+  ['metadata', 'annotations', RELEASE_NAME],
+  ['metadata', 'annotations', RELEASE_NAMESPACE],
+];
+
+export function bodyOf({ object, ref }: Located, live: KubeObject | undefined, snapshot: Snapshot): KubeObject {
+  const { uid: _uid, resourceVersion: _version, ...metadata } = object.metadata;
+  const placed = { ...object, apiVersion: ref.apiVersion, metadata: { ...metadata, namespace: ref.namespace } };
+  const wanted = withHelmOwnership(withoutStringData(placed), snapshot.owner.release);
+  if (live === undefined) return wanted;
+  const paths = [...pathsKept(wanted, live, snapshot)];
+  if (snapshot.action !== 'repair') return withLiveValues(wanted, live, paths);
+  // In a NetworkPolicy, an empty list means "nobody".
+  const filled = wanted.kind === 'NetworkPolicy' ? wanted : (withEmptiesFilled(wanted, live) as KubeObject);
+  return withLiveValues(filled, live, [...paths, ...HELM_MARKS, ...(snapshot.rules.ignored?.(ref) ?? [])]);
+}
+
+function* pathsKept(wanted: KubeObject, live: KubeObject, { autoscaled, owner }: Snapshot): Generator<Path> {
+  if (isOurs(live, owner)) yield ['metadata', 'labels', PROTECTED_LABEL];
+  if (autoscaled.has(refId(refOf(live)))) yield ['spec', 'replicas'];
+  if (hasGrown(wanted, live)) yield STORAGE;
+  if (wanted['aggregationRule']) yield ['rules'];
+  for (const path of CA_BUNDLES.map(parsePath)) {
+    // Charts write a line break, `Cg==`, where an injector is to put the real one.
+    const isPlaceholder = ({ parent, field }: Slot): boolean => /^(Cg==)?$/.test(textAt(parent, field) ?? '');
+    const slots = slotsAt(wanted, path);
+    if (slots.length > 0 && slots.every(isPlaceholder)) yield path;
+  }
+}
+
+/** Whether a live claim is larger than the chart says. Kubernetes lets none shrink. */
+export function hasGrown(wanted: KubeObject, live: KubeObject): boolean {
+  const bytesOf = (claim: KubeObject): number => bytesIn(String(valueAt(claim, ...STORAGE)));
+  return groupKindOf(live) === '/PersistentVolumeClaim' && bytesOf(live) > bytesOf(wanted);
+}
+
+function bytesIn(quantity: string): number {
+  const [, number, prefix = '', binary] = /^(.*?)(?:([mkKMGTPE])(i)?)?$/.exec(quantity) ?? [];
+  const power = prefix === 'm' ? -1 : ' KMGTPE'.indexOf(prefix.toUpperCase());
+  return Number(number) * (binary ? 1024 : 1000) ** power;
+}
+
+/** A key that is dropped from stringData would stay in the Secret, since it is stored under data. */
+export function withoutStringData(object: KubeObject): KubeObject {
+  const { stringData, ...rest } = object;
+  if (groupKindOf(object) !== '/Secret' || !isRecord(stringData)) return object;
+  // Anything but text is left for the API server to refuse.
+  const texts = z
+    .record(
+      z.string(),
+      z
+        .string()
+        .nullable()
+        .transform((it) => it ?? ''),
+    )
+    .safeParse(stringData).data;
+  return texts ? { ...rest, data: { ...(object['data'] as object), ...encodeSecretData(texts) } } : object;
+}
+
+/** Leaving a field out would delete it, so one that is to stay is sent with its live value. */
+export function withLiveValues(wanted: KubeObject, live: KubeObject, paths: Path[]): KubeObject {
+  return paths.reduce<unknown>((it, path) => withLiveAt(it, live, path), wanted) as KubeObject;
+}
+
+function withLiveAt(wanted: unknown, live: unknown, [step, ...rest]: Path): unknown {
+  if (step === undefined || (step === '*' && rest.length === 0)) return live;
+  if (Array.isArray(wanted)) {
+    const mapped = wanted.map((item, index) =>
+      step === '*' || step === String(index) ? withLiveAt(item, counterpart(item, index, live), rest) : item,
+    );
+    return mapped.filter((item) => item !== undefined);
+  }
+  if (!isRecord(wanted)) return wanted;
+  const fields = new Map(Object.entries(wanted));
+  for (const field of step === '*' ? Object.keys(wanted) : [step]) {
+    const value = withLiveAt(fields.get(field), valueAt(live, field), rest);
+    if (value === undefined) fields.delete(field);
+    else fields.set(field, value);
+  }
+  return Object.fromEntries(fields);
+}
+
+function withEmptiesFilled(wanted: unknown, live: unknown): unknown {
+  if (isEmpty(wanted)) return live ?? wanted;
+  if (Array.isArray(wanted))
+    return wanted.map((item, index) => withEmptiesFilled(item, counterpart(item, index, live)));
+  if (!isRecord(wanted)) return wanted;
+  return Object.fromEntries(
+    Object.entries(wanted).map(([field, it]) => [field, withEmptiesFilled(it, valueAt(live, field))]),
+  );
+}

@@ -1,0 +1,111 @@
+import type { ObjectRef } from '../api/helm-release.ts';
+import type { KubeObject } from '../api/object.ts';
+import type { VolumeClaim } from '../kube/volume-claims.ts';
+import { type Hook, type Manifest, objectsOf } from '../manifest/hooks.ts';
+import type { Owner } from '../manifest/ownership.ts';
+import { type Located, type Named, refId, without } from '../manifest/refs.ts';
+import type { Path } from '../policy/path-expression.ts';
+import type { Policy } from '../policy/policy.ts';
+import type { Progress } from './progress.ts';
+import type { Dropped, Stored } from './revision.ts';
+
+/**
+ * `finish` is what follows a revision that has come up: its tests, and then the data that it may delete.
+ * `repair` puts objects of the deployed revision back.
+ */
+export type Action = 'install' | 'upgrade' | 'rollback' | 'uninstall' | 'finish' | 'repair';
+
+/** What the spec and the policy allow. */
+export interface Rules {
+  /** Where the chart may place objects. */
+  namespaces: string[];
+  allowDelete: string[];
+  recreate: string[];
+  protect: boolean;
+  test: boolean;
+  isAwaited: (ref: ObjectRef) => boolean;
+  isDataType: Policy['isDataType'];
+  /** For a repair: the paths that keep their live values. */
+  ignored?: (ref: ObjectRef) => Path[];
+  /** For an uninstall: deleting the HelmRelease asked for it, data and all. */
+  asked?: boolean;
+}
+
+/** Those objects of the chart's crds/ folders that need writing, and whether they replace what is there. */
+export interface Crds {
+  objects: Located[];
+  replace: boolean;
+}
+
+/** What is to be done to a release. */
+export interface Change {
+  action: Action;
+  owner: Owner;
+  rules: Rules;
+  /** What the release is to consist of. */
+  target: Manifest;
+  crds?: Crds;
+  /** The revisions whose objects may be live, newest first. */
+  earlier: Stored[];
+  /** What else may have to go: what the target's own record lists for deletion, or the status as placed. */
+  dropped?: (ObjectRef & Partial<Dropped>)[];
+  progress: Progress;
+}
+
+/** A change, and all that the cluster has to say about it. Sets and maps go by `refId`. */
+export interface Snapshot extends Change {
+  /** An object that does not exist has no entry. */
+  live: ReadonlyMap<string, KubeObject | 'forbidden'>;
+  claims: VolumeClaim[];
+  /** Workloads whose size a HorizontalPodAutoscaler sets. */
+  autoscaled: ReadonlySet<string>;
+  /** For each Namespace that must not be deleted, why not. */
+  sharedNamespaces: ReadonlyMap<string, string>;
+  /** Leftover hooks of releases that no longer exist. */
+  abandonedHooks: ReadonlySet<string>;
+  /** Objects that the API server has refused to change in place. */
+  immutable: ReadonlySet<string>;
+}
+
+/** An object that the release had, and is not to have. */
+export interface Leaving extends Named {
+  /** As a revision lists it. */
+  object?: KubeObject;
+  /** Set if only this very object is meant. */
+  uid?: string;
+}
+
+export function isRevision({ action }: Pick<Change, 'action'>): boolean {
+  return action === 'install' || action === 'upgrade' || action === 'rollback';
+}
+
+export function eventsOf({ action, rules }: Pick<Change, 'action' | 'rules'>): { pre?: string; post?: string } {
+  if (action === 'repair') return {};
+  if (action === 'finish') return { pre: rules.test ? 'test' : undefined };
+  const name = action === 'uninstall' ? 'delete' : action;
+  return { pre: `pre-${name}`, post: `post-${name}` };
+}
+
+export function objectsToApply({ target, progress }: Change): Located[] {
+  return target.objects.slice(progress.applied);
+}
+
+export function hooksToRun(change: Change): Hook[] {
+  const events = Object.values(eventsOf(change)).filter((it) => it !== undefined && !change.progress.done.includes(it));
+  return change.target.hooks.filter((hook) => hook.events.some((event) => events.includes(event)));
+}
+
+export function objectsLeaving({ action, target, earlier, dropped = [], progress }: Change): Leaving[] {
+  if (action === 'repair' || progress.done.includes('objects')) return [];
+  const listed = action === 'finish' ? [] : earlier.flatMap(({ objects }) => objects);
+  const noted = [...dropped, ...earlier.flatMap((it) => it.dropped)].map(({ uid, ...ref }) => ({ ref, uid }));
+  const staying = action === 'uninstall' ? [] : [...target.objects, ...objectsOf(target.hooks)];
+  const byId = Map.groupBy<string, Leaving>(without<Leaving>([...listed, ...noted], staying), ({ ref }) => refId(ref));
+  return [...byId.values()].flatMap((same) => same.slice(0, 1)).filter(({ ref }) => ref.name !== '');
+}
+
+/** The live object that bears this name, if it can be read. */
+export function liveAt({ live }: Pick<Snapshot, 'live'>, ref: ObjectRef): KubeObject | undefined {
+  const found = live.get(refId(ref));
+  return found === 'forbidden' ? undefined : found;
+}

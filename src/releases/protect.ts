@@ -1,0 +1,150 @@
+import { SECRETS, VOLUME_CLAIMS } from '../api/built-in.ts';
+import type { KubeObject } from '../api/object.ts';
+import { mapConcurrently } from '../async/map-concurrently.ts';
+import { Deployer } from '../deployer/deployer.ts';
+import { refusedWrite } from '../deployer/refusal.ts';
+import type { ReleaseRequest } from '../deployer/request.ts';
+import { forbidden, lacksOf } from '../deployer/rights.ts';
+import { search } from '../deployer/search.ts';
+import { ignoring } from '../kube/errors.ts';
+import { isStatefulSet } from '../manifest/data.ts';
+import { isOurs, PROTECTED_LABEL } from '../manifest/ownership.ts';
+import { distinctRefs, refsOf } from '../manifest/refs.ts';
+import { releaseNameProblem } from '../naming/release-name.ts';
+import { claimNamesOf } from '../plan/consent.ts';
+import { refOf, standings } from '../plan/ownership.ts';
+import type { Revision } from '../plan/revision.ts';
+import { bearsMark } from './decide/state.ts';
+import { historyOf, liveRevisions, type Pass, type Release } from './release.ts';
+import { summaryOf } from './report/compose.ts';
+import { asFailure } from './report/failures.ts';
+
+// spec.protect is a label, which an admission policy enforces. It is patched onto what is live and never rendered, so
+// it makes no revision and reaches no pod template. The records get it first and lose it last, and the newest has its
+// own uid as the value only once every object is labelled. So they always show whether work is left.
+
+const UNFINISHED = 'unfinished';
+/** On a StatefulSet's claim, which has no mark of Helm's to say whose it is. */
+const PROTECTED_BY = 'helm-tenancy.dev/protected-by';
+
+/**
+ * Puts the label on, or takes it off. A failure becomes an Event and resolves to false, because it must neither hide
+ * how the release itself fared nor hold up a delete.
+ */
+export async function keepProtection(wanted: boolean, pass: Pass): Promise<boolean> {
+  if (!canProtect(pass) || releaseNameProblem(pass.request.owner.release.name) !== undefined) return true;
+  const failure = await (wanted ? protect(pass) : unprotect(pass)).catch(asFailure('ApplyFailed'));
+  if (failure === undefined) return true;
+  await pass.reporter.warn(
+    'ProtectionFailed',
+    `Could not ${wanted ? 'apply' : 'lift'} spec.protect: ${summaryOf(failure)}`,
+  );
+  return false;
+}
+
+/** An engine that acts under its own name would be stopped by the label too. */
+export function canProtect({ engine }: Release): boolean {
+  return !engine.bypassesRbac;
+}
+
+async function protect(pass: Pass): Promise<void> {
+  const history = await historyOf(pass).catch(ignoring(403));
+  if (history === undefined || !bearsMark(history, pass.request.owner.mark)) return;
+  const records = await recordsOf(pass);
+  const newest = records.find(({ metadata }) => metadata.labels?.['version'] === String(history[0]?.number));
+  if (newest === undefined || isProtected(newest)) return;
+  for (const record of records.filter(({ metadata }) => metadata.labels?.[PROTECTED_LABEL] === undefined))
+    await label(record, UNFINISHED, pass.deployer);
+  await protectObjects(await ownObjects(history, pass), pass);
+  // A revision that is under way has objects yet to come.
+  if (history[0]?.status !== 'pending') await label(newest, newest.metadata.uid, pass.deployer);
+}
+
+/** Labels those of the release's objects that lack it, and the claims of its StatefulSets. */
+export async function protectObjects(objects: KubeObject[], { deployer, request }: Release): Promise<void> {
+  const { kube, signal } = deployer;
+  for (const live of objects.filter((it) => !isProtected(it))) await label(live, live.metadata.uid, deployer);
+  for (const set of objects.filter(isStatefulSet)) {
+    const prefixes = claimNamesOf({ ...set, spec: { ...(set['spec'] as object), replicas: 1 } }).map(withoutOrdinal);
+    const selection = { namespace: set.metadata.namespace, metadataOnly: true };
+    const claims = prefixes.length === 0 ? [] : await kube.list(VOLUME_CLAIMS, selection, signal).catch(ignoring(403));
+    for (const claim of claims?.filter(
+      (it) => prefixes.includes(withoutOrdinal(it.metadata.name)) && !isProtected(it),
+    ) ?? [])
+      await label(
+        { ...claim, apiVersion: 'v1', kind: VOLUME_CLAIMS.kind },
+        claim.metadata.uid,
+        deployer,
+        idOf(request),
+      );
+  }
+}
+
+async function unprotect(pass: Pass): Promise<void> {
+  const { deployer, request, engine } = pass;
+  if (engine.lastHistory?.()?.every((it) => !it.protected)) return;
+  // A suspended object may never have had a deployer, and a namespace that is being deleted loses it.
+  const history = await historyOf(pass).catch(ignoring(403));
+  if (!history?.some((it) => it.protected) || !bearsMark(history, request.owner.mark)) return;
+  const listed = await ownObjects(history, pass);
+  // What an upgrade has left behind, and a StatefulSet's claims, are in no record.
+  const namespaces = new Set([deployer.namespace, ...listed.map(({ metadata }) => metadata.namespace)]);
+  const found = await Promise.all([...namespaces].map((namespace) => search(namespace, PROTECTED_LABEL, deployer)));
+  const isOurOwn = (it: KubeObject): boolean =>
+    isOurs(it, request.owner) || it.metadata.annotations?.[PROTECTED_BY] === idOf(request);
+  const others = found.flat().filter((it) => isOurOwn(it) && it.metadata.labels?.['owner'] !== 'helm');
+  for (const live of [...listed, ...others, ...(await recordsOf(pass))]) await label(live, undefined, deployer);
+}
+
+/** One page is more than `historyLimit` keeps, and a tenant can make any number. */
+async function recordsOf({ request, deployer }: Release): Promise<KubeObject[]> {
+  const selection = {
+    namespace: deployer.namespace,
+    labelSelector: `owner=helm,name=${request.owner.release.name}`,
+    metadataOnly: true,
+  };
+  for await (const { items } of deployer.kube.pages(SECRETS, selection, deployer.signal)) {
+    if (items.length > 0) return items.map(({ metadata }) => ({ apiVersion: 'v1', kind: SECRETS.kind, metadata }));
+  }
+  return [];
+}
+
+async function ownObjects(history: Revision[], release: Release): Promise<KubeObject[]> {
+  const { deployer, request } = release;
+  const earlier = await liveRevisions(history, release);
+  const refs = distinctRefs(refsOf(earlier.flatMap(({ objects }) => objects)));
+  const found = await mapConcurrently(refs, (ref) => deployer.look(ref));
+  const unreadable = refs.filter((_, index) => found[index] === 'forbidden').map((ref) => ({ ref }));
+  if (unreadable.length > 0)
+    throw forbidden(
+      deployer,
+      await lacksOf([{ objects: unreadable, verbs: ['get'] }], deployer),
+      'No label was changed.',
+    );
+  const standingOf = standings({ owner: request.owner, earlier });
+  return found.filter((it) => typeof it === 'object').filter((live) => standingOf(live) === 'ours');
+}
+
+function isProtected({ metadata }: KubeObject): boolean {
+  return metadata.labels?.[PROTECTED_LABEL] === metadata.uid;
+}
+
+function withoutOrdinal(name: string): string {
+  return name.replace(/-\d+$/, '-');
+}
+
+function idOf({ owner: { release } }: ReleaseRequest): string {
+  return `${release.namespace}/${release.name}`;
+}
+
+async function label(live: KubeObject, value: string | undefined, deployer: Deployer, by?: string): Promise<void> {
+  const resource = await deployer.resourceOf(live);
+  const marks = { labels: { [PROTECTED_LABEL]: value ?? null }, annotations: { [PROTECTED_BY]: by ?? null } };
+  // Without the version, which would be a precondition that our own first patch breaks.
+  const metadata = { ...live.metadata, resourceVersion: undefined };
+  if (resource)
+    await deployer.kube
+      .mark(resource, metadata, marks, deployer.signal)
+      .catch(ignoring(404))
+      .catch(refusedWrite(refOf(live)));
+}
