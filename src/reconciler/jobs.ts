@@ -136,13 +136,14 @@ export class Jobs {
       ...{ request, deployer, memo: job.memo },
       // The worker has a low priority already, which its programs inherit.
       sandbox: new Sandbox({ limits, size, workDirectory: runsDirectory, niceness: 0, onWaiting }),
-      watch: async (topic: Topic, refs: ObjectRef[]) =>
-        void (await this.#watch(
+      watch: async (topic: Topic, refs: ObjectRef[]) => {
+        await this.#watch(
           job,
           topic,
           refs.map((ref) => ({ ref })),
           deployer,
-        )),
+        );
+      },
       tell: (notice: Notice) => reporter.tell(notice),
       status: () => reporter.status,
       untilDeleted: AbortSignal.any([aborted, deleted]),

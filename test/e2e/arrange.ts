@@ -1,4 +1,5 @@
 import { VALIDATING_WEBHOOKS } from '../../src/api/built-in.ts';
+import type { Resource } from '../../src/api/object.ts';
 import { soon, type Tenant } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
@@ -51,4 +52,10 @@ export async function retiringCrd(lab: TestLab, tenant: Tenant, group: string): 
     await apply(false);
     await until('v1beta1 to go', async () => !(await isServed()));
   };
+}
+
+/** Undefined for an object that is gone, or going. */
+export async function uidOf(tenant: Tenant, resource: Resource, name: string): Promise<string | undefined> {
+  const metadata = (await tenant.read(resource, name))?.metadata;
+  return metadata?.deletionTimestamp === undefined ? metadata?.uid : undefined;
 }

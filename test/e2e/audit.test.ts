@@ -4,7 +4,7 @@ import { claimOf, settled } from '../lab/claims.ts';
 import { soon } from '../lab/tenant.ts';
 import { useLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
-import { configMap, invalidService, templates } from './objects.ts';
+import { configMap, failingHook, templates } from './objects.ts';
 
 const lab = useLab();
 
@@ -40,7 +40,7 @@ test('each action on a release is on record with the version and digest of its c
   const a = await lab.tenant();
   const chartName = a.namespace;
   await lab.charts.publish(chartName, templates(configMap('a')), '1.0.0');
-  await lab.charts.publish(chartName, templates(invalidService('a')), '2.0.0');
+  await lab.charts.publish(chartName, templates(failingHook('a')), '2.0.0');
   const [bad, good] = (lab.charts.entries[chartName] ?? []).map((it) => ({
     chartVersion: it.version,
     chartDigest: `sha256:${it.digest}`,

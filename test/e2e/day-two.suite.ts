@@ -30,7 +30,8 @@ export function dayTwo(lab: TestLab, engine: 'helm' | 'tiller'): void {
       const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 's' }, stringData: { password: 'hunter2' } };
       const { a, at } = await tenantWith([web, secret, configMap('cm', {}, { a: '1', b: '2' }), configMap('gone')]);
       const ignore = [{ type: 'ConfigMap', name: 'cm', paths: ['data.b'] }];
-      expect(condition(await a.install('app', { ...at(1), drift: { ignore } }), 'Drifted')?.status).toBe('False');
+      await a.install('app', { ...at(1), drift: { ignore } });
+      await a.reaches('app', 'InSync', 'Drifted');
 
       await a.kubectl(['autoscale', 'deployment/web', '--max=9']);
       await edit(a, 'deployment/web', {
@@ -49,7 +50,7 @@ export function dayTwo(lab: TestLab, engine: 'helm' | 'tiller'): void {
       expect(condition(await a.get('app'))?.status).toBe('True');
 
       await a.patch('app', { spec: { drift: { mode: 'Ignore' } } });
-      expect(condition(await a.reaches('app', 'Deployed'), 'Drifted')).toBeUndefined();
+      await until('the condition to go', async () => condition(await a.get('app'), 'Drifted') === undefined);
       await a.patch('app', { spec: { drift: { ignore: [{ paths: ['spec..x'] }] } } });
       expect(await a.fails('app', 'InvalidSpec')).toContain('spec.drift.ignore[0]');
     });

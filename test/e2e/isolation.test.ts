@@ -176,7 +176,7 @@ test('watches are capped, and a values source beyond the cap is still noticed', 
   await last.reaches('app', 'Deployed');
 });
 
-test('a reconciler that stalls for 14 s loses no Helm run', async () => {
+test('a reconciler that stalls for 14 s loses no revision', async () => {
   const a = await lab.tenant();
   await lab.charts.publish('stalled', templates(endlessHook('pre-install')));
   await a.create('app', { chartName: 'stalled' });

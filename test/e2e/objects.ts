@@ -11,6 +11,8 @@ export const DEPLOYMENTS: Resource = {
   namespaced: true,
 };
 
+export const STATEFUL_SETS: Resource = { ...DEPLOYMENTS, kind: 'StatefulSet', plural: 'statefulsets' };
+
 export function yaml(...objects: object[]): string {
   return objects.map((object) => stringify(object, { compat: 'yaml-1.1', lineWidth: 0 })).join('---\n');
 }
@@ -36,9 +38,14 @@ export function rbac(kind: 'Role' | 'ClusterRole', name: string, resources = ['c
   };
 }
 
-/** Passes every check before Helm, and is then refused by the API server. */
+/** The API server refuses it, in a dry run too. */
 export function invalidService(name: string) {
   return { apiVersion: 'v1', kind: 'Service', metadata: { name }, spec: { ports: [{ port: 99_999 }] } };
+}
+
+/** Fails an install or an upgrade once its objects are applied: hooks are not part of the dry run. */
+export function failingHook(name: string) {
+  return { ...invalidService(name), metadata: { name, ...hook('post-install,post-upgrade') } };
 }
 
 /** With no kubelet, a hook like this never ends. */
@@ -89,4 +96,20 @@ export function volumeClaim(name: string, metadata: object = {}) {
 export function job(name: string, metadata: object = {}, container: object = {}) {
   const pod = { restartPolicy: 'Never', containers: [{ name: 'main', image: 'busybox', ...container }] };
   return { apiVersion: 'batch/v1', kind: 'Job', metadata: { name, ...metadata }, spec: { template: { spec: pod } } };
+}
+
+export function secret(name: string, stringData: object, metadata: object = {}) {
+  return { apiVersion: 'v1', kind: 'Secret', metadata: { name, ...metadata }, stringData };
+}
+
+/** The Deployment `web`, with more in its container. */
+export function withContainer(more: object) {
+  const web = deployment('web');
+  Object.assign(web.spec.template.spec.containers[0]!, more);
+  return web;
+}
+
+export function statefulSet(name: string, spec: object = {}) {
+  const volumeClaimTemplates = [{ metadata: { name: 'data' }, spec: volumeClaim('data').spec }];
+  return { ...deployment(name, 'db:1', { serviceName: name, volumeClaimTemplates, ...spec }), kind: 'StatefulSet' };
 }

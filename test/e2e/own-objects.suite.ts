@@ -4,12 +4,12 @@ import { soon, type Tenant } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
 import { chartVersions, webhookThatIsDown } from './arrange.ts';
-import { configMap, deployment, endlessHook, invalidService } from './objects.ts';
+import { configMap, deployment, endlessHook, failingHook } from './objects.ts';
 
 const OTHERS = { 'meta.helm.sh/release-name': 'other', 'meta.helm.sh/release-namespace': 'elsewhere' };
 const HAND_OVER = 'helm-tenancy.dev/hand-over-to';
 
-/** Our own Helm runs, objects that are handed over, and spec.protect. */
+/** Our own writes, objects that are handed over, and spec.protect. */
 export function ownObjects(lab: TestLab): void {
   const publish = chartVersions(lab);
   const put = (a: Tenant, name: string, annotations = {}) =>
@@ -19,7 +19,7 @@ export function ownObjects(lab: TestLab): void {
     return put(a, name, annotations);
   };
 
-  /** Runs `meanwhile` after our checks, while Helm waits for a hook. */
+  /** Runs `meanwhile` after our checks, while the revision waits for a hook. */
   async function duringHook<T>(a: Tenant, meanwhile: () => Promise<T>): Promise<T> {
     await until('the hook', () => a.read(PODS, 'endless'));
     const result = await meanwhile();
@@ -27,7 +27,7 @@ export function ownObjects(lab: TestLab): void {
     return result;
   }
 
-  describe('our Helm runs', () => {
+  describe('our own writes', () => {
     test('an upgrade cannot overwrite or delete objects that appear while it runs', async () => {
       const ours = (name: string, by: string) => configMap(name, {}, { by });
       const { a, at } = await publish(
@@ -82,11 +82,11 @@ export function ownObjects(lab: TestLab): void {
     });
 
     test('an upgrade that fails does not take with it an object that was handed over', async () => {
-      const { a, at, release } = await publish([configMap('own')], [configMap('given'), invalidService('bad')]);
+      const { a, at, release } = await publish([configMap('own')], [configMap('given'), failingHook('bad')]);
       await a.install('app', at(1));
       const { uid } = (await put(a, 'given', { [HAND_OVER]: `${a.namespace}/${release}` })).metadata;
       await a.patch('app', { spec: at(2) });
-      await a.reaches('app', 'RollbackFailed');
+      await a.reaches('app', 'UpgradeFailed', 'Stalled');
       expect((await a.read(CONFIG_MAPS, 'given')).metadata.uid).toBe(uid);
     });
   });

@@ -12,7 +12,7 @@ import {
   configMap,
   deployment,
   endlessHook,
-  invalidService,
+  failingHook,
   job,
   templates,
   volumeClaim,
@@ -55,7 +55,7 @@ export function realCharts(lab: TestLab, engine: 'helm' | 'tiller'): void {
         const old = { ...widget(group, 'w', { size: 1 }), apiVersion: `${group}/v1beta1` };
         const { a, release, at } = await tenantWith(
           [old],
-          [old, invalidService('bad')],
+          [old, failingHook('bad')],
           [widget(group, 'w', { size: 2 })],
         );
         const retire = await retiringCrd(lab, a, group);

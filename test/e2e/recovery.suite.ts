@@ -1,12 +1,12 @@
 import { setTimeout } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { CONFIG_MAPS, LEASES } from '../../src/api/built-in.ts';
+import { CONFIG_MAPS, LEASES, PODS } from '../../src/api/built-in.ts';
 import { ADOPT_ANNOTATION, RETRY_ANNOTATION } from '../../src/api/helm-release.ts';
 import { condition, soon, type Tenant } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
 import { chartVersions, webhookThatIsDown } from './arrange.ts';
-import { configMap, endlessHook, hook, invalidService, templates, yaml } from './objects.ts';
+import { configMap, endlessHook, hook, failingHook, templates, yaml } from './objects.ts';
 
 export function recovery(lab: TestLab): void {
   const tenantWith = chartVersions(lab);
@@ -16,7 +16,7 @@ export function recovery(lab: TestLab): void {
   describe.concurrent('recovery', () => {
     test('a failed install stalls, can be retried by hand, and succeeds once fixed; its clean-up spares what was there', async () => {
       const { a, release, at } = await tenantWith(
-        [configMap('before'), configMap('fresh'), invalidService('bad')],
+        [configMap('before'), configMap('fresh'), failingHook('bad')],
         [configMap('good')],
       );
       // Marked as Helm marks them, so that the install takes it over before it fails.
@@ -29,7 +29,8 @@ export function recovery(lab: TestLab): void {
       );
       await a.create('app', at(1));
       const stalled = await a.reaches('app', 'InstallFailed', 'Stalled');
-      expect(stalled.status?.failures).toEqual({ count: 2, attempt: expect.any(String) });
+      expect(stalled.status?.failures).toMatchObject({ count: 2 });
+      expect(stalled.status?.failures?.retryAt).toBeUndefined();
       const runs = lab.helmRuns(a).length;
       await setTimeout(4500);
       expect(lab.helmRuns(a)).toHaveLength(runs);
@@ -71,7 +72,7 @@ export function recovery(lab: TestLab): void {
     test('a failed upgrade is rolled back, and history stays within its limit', async () => {
       const { a, release, at } = await tenantWith(
         [configMap('cm', {}, { v: '1' })],
-        [configMap('cm', {}, { v: '2' }), configMap('extra'), invalidService('bad')],
+        [configMap('cm', {}, { v: '2' }), configMap('extra'), failingHook('bad')],
       );
       await a.install('app', { ...at(1), historyLimit: 3 });
       await a.patch('app', { spec: at(2) });
@@ -193,22 +194,21 @@ export function recovery(lab: TestLab): void {
   });
 
   describe('restarts', () => {
-    test('SIGTERM lets a running Helm finish, and the next start runs no Helm at all', async () => {
+    test.each(['SIGTERM', 'SIGKILL'] as const)('after %s, the next start carries on behind a hook, and renders nothing', async (signal) => {
       const { a, release, at } = await tenantWith([configMap('cm'), endlessHook('pre-install')]);
       await a.create('app', at(1));
       await hookIsRunning(a);
-      const stopped = lab.cluster.processes.stop('reconciler', 'SIGTERM');
-      await setTimeout(1000);
-      await finishHook(a);
-      await stopped;
-      expect(await a.history(release)).toEqual(['deployed']);
+      const { uid } = (await a.read(PODS, 'endless')).metadata;
+      await lab.cluster.processes.stop('reconciler', signal);
+      expect(await a.history(release)).toEqual(['pending-install']);
 
-      const runs = lab.helmRuns().length;
-      await a.patch('app', { spec: { timeout: '9m' } });
-      await lab.product.startReconciler();
+      const runs = lab.helmRuns(a).length;
+      await lab.repair();
+      await finishHook(a);
       await a.reaches('app', 'Deployed');
-      await setTimeout(2000);
-      expect(lab.helmRuns().slice(runs)).toEqual([]);
+      expect(await a.history(release)).toEqual(['deployed']);
+      expect((await a.read(PODS, 'endless')).metadata.uid).toBe(uid);
+      expect(lab.helmRuns(a)).toHaveLength(runs);
     });
 
     test('an install and an upgrade that a kill left pending are recovered', async () => {

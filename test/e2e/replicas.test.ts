@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { afterEach, beforeAll, expect, test } from 'vitest';
 import { CONFIG_MAPS, PODS, SECRETS } from '../../src/api/built-in.ts';
 import { HELM_RELEASES } from '../../src/api/helm-release.ts';
@@ -27,11 +26,10 @@ const actorsOn = (tenant: Tenant): string[] =>
       .some((line) => line['audit'] === 'release' && line['user'].includes(`:${tenant.namespace}:`)),
   );
 
-/** Resolves to the pid of a Helm that waits for its hook. */
-async function helmInHook(tenant: Tenant): Promise<number> {
+/** Resolves to the uid of the hook that the install waits for. */
+async function waitsForHook(tenant: Tenant): Promise<string> {
   await tenant.create('app', { chartName: 'hooked' });
-  await until('the hook', () => tenant.read(PODS, 'endless'));
-  return lab.runningHelm(tenant, 'install');
+  return (await until('the hook', () => tenant.read(PODS, 'endless'))).metadata.uid;
 }
 
 const finishHook = (tenant: Tenant) => tenant.setStatus('pod/endless', { phase: 'Succeeded' });
@@ -64,10 +62,10 @@ test('the documented command names the reconciler that has a namespace', async (
   }
 });
 
-test('one that is stopped finishes its Helm run, and the other has the rest of its work meanwhile', async () => {
+test('when one is stopped, the other has its work, and carries on behind a hook', async () => {
   const { leader, follower } = await roles();
   const [busy, other] = [await tenantIn(lab, leader.slots), await tenantIn(lab, leader.slots)];
-  await helmInHook(busy);
+  const hook = await waitsForHook(busy);
   const stopped = lab.cluster.processes.stop(leader.name, 'SIGTERM');
   await until('the lead to pass', async () => (await lab.product.metric(follower.name, 'leader')) === 1, 10_000);
   await other.install('app');
@@ -77,16 +75,16 @@ test('one that is stopped finishes its Helm run, and the other has the rest of i
   await stopped;
   await busy.reaches('app', 'Deployed');
   expect(await busy.history(`${busy.namespace}-app`)).toEqual(['deployed']);
-  expect(actorsOn(busy)).toEqual([leader.name]);
+  expect(actorsOn(busy)).toEqual([follower.name]);
+  expect((await busy.read(PODS, 'endless')).metadata.uid).toBe(hook);
   await until('all slots', async () => (await lab.product.metric(follower.name, 'slots')) === 256, 10_000);
 });
 
-test('the work of one that is frozen moves within 45 s, and neither it nor its Helm changes anything on waking', async () => {
+test('the work of one that is frozen moves within 45 s, and neither it nor its workers change anything on waking', async () => {
   const { processes } = lab.cluster;
   const { leader, follower } = await roles();
   const [busy, other] = [await tenantIn(lab, leader.slots), await tenantIn(lab, leader.slots)];
-  const helm = await helmInHook(busy);
-  // Helm's watch on the hook opens just after it has created it.
+  await waitsForHook(busy);
   await other.install('earlier');
   processes.freeze(leader.name);
   const frozenAt = performance.now();
@@ -99,7 +97,6 @@ test('the work of one that is frozen moves within 45 s, and neither it nor its H
   await until('the delete', async () => !(await busy.get('app')));
 
   processes.thawChildren(leader.name);
-  await until('Helm to end', () => readFileSync(`/proc/${helm}/status`, 'utf8').includes('State:\tZ'));
   processes.thaw(leader.name);
   await until('it to exit', () => processes.pid(leader.name) === undefined);
   expect(processes.log(leader.name)).toContain('lost the Lease');

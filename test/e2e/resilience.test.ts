@@ -4,7 +4,6 @@ import { LEASES } from '../../src/api/built-in.ts';
 import { soon } from '../lab/tenant.ts';
 import { useLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
-import { endlessHook, templates } from './objects.ts';
 
 const lab = useLab({ proxied: true });
 const lease = { namespace: 'helm-tenancy', name: 'helm-tenancy-reconciler' };
@@ -47,21 +46,21 @@ test('a wiped caBundle is put back', async () => {
   await lab.product.admitting();
 });
 
-test('a reconciler that cannot be fenced waits, and a deposed one kills its Helm and exits', async () => {
+test('a reconciler that cannot be fenced waits, and a deposed one ends its workers and exits', async () => {
   onTestFinished(() => lab.repair());
   const { cluster, product } = lab;
   const a = await lab.tenant();
   await product.startReconciler('second', ['--engine=none']);
 
-  // There is no kubelet, so this waits for ever.
-  await lab.charts.publish('endless', templates(endlessHook('pre-install')));
+  await lab.charts.publish('endless', { 'templates/a.yaml': '{{ range until 100000 }}{{ range until 100000 }}{{ end }}{{ end }}' });
   await a.create('slow', { chartName: 'endless' });
-  const helm = await lab.runningHelm(a, 'install');
+  await until('the rendering in a large worker', () => lab.helmRuns(a).length > 1);
+  const helm = Number.parseInt(lab.helmRuns(a).at(-1)!, 10);
   expect(product.logLines('second').map((line) => line['msg'])).toEqual(['waiting for the Lease', 'ready']);
   await cluster.processes.stop('second');
 
   await cluster.admin.patch(LEASES, lease, [{ op: 'replace', path: '/spec/holderIdentity', value: 'usurper' }], soon());
   await until('the reconciler to exit', () => cluster.processes.pid('reconciler') === undefined, 20_000);
   expect(cluster.processes.log('reconciler')).toContain('lost the Lease helm-tenancy-reconciler to usurper');
-  expect(existsSync(`/proc/${helm}`)).toBe(false);
+  await until('its Helm to end', () => !existsSync(`/proc/${helm}/cwd`), 2000);
 });

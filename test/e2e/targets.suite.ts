@@ -5,7 +5,7 @@ import { soon, type Tenant } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
 import { followAdvice, grantEverywhere } from './grants.ts';
-import { configMap, hook, invalidService, rbac, templates } from './objects.ts';
+import { configMap, hook, failingHook, rbac, templates } from './objects.ts';
 
 export function targets(lab: TestLab): void {
   /** A tenant whose chart places the ConfigMap `copy` in a second namespace, where its user has rights. */
@@ -145,7 +145,8 @@ export function targets(lab: TestLab): void {
       );
       await a.reaches('app', 'ObjectConflict');
       await a.patch('app', { spec: { chartName: 'hello' } });
-      expect(await a.fails('app', 'ObjectConflict')).toContain(`would delete ConfigMap ${target.namespace}/copy`);
+      await a.reaches('app', 'Deployed');
+      expect(await a.event('LeftBehind')).toContain(`ConfigMap ${target.namespace}/copy`);
       await a.remove('app');
       expect((await target.read(CONFIG_MAPS, 'copy')).data).toEqual({ by: 'target' });
       expect(await a.read(CONFIG_MAPS, 'own')).toBeUndefined();
@@ -153,7 +154,7 @@ export function targets(lab: TestLab): void {
 
     test("no hook replaces the target's own object, whenever that appeared", async () => {
       const { a, target, spec } = await pair((namespace) =>
-        configMap('hooked', { namespace, ...hook('pre-delete,pre-rollback') }),
+        configMap('hooked', { namespace, ...hook('pre-install,pre-delete,pre-rollback') }),
       );
       const { namespace } = target;
       await target.admitDeployer(a);
@@ -165,8 +166,8 @@ export function targets(lab: TestLab): void {
       await a.patch('app', { spec: { version: '1.0.0' } });
       await a.reaches('app', 'Deployed');
 
-      await target.kube.create(CONFIG_MAPS, theirs, soon());
-      await lab.charts.publish(a.namespace, templates(configMap('own'), invalidService('bad')), '2.0.0');
+      await target.kube.replace(CONFIG_MAPS, theirs, soon());
+      await lab.charts.publish(a.namespace, templates(configMap('own'), failingHook('bad')), '2.0.0');
       await a.patch('app', { spec: { version: '2.0.0' } });
       expect(await a.fails('app', 'RollbackFailed')).toContain(`ConfigMap ${namespace}/hooked`);
       await a.remove('app');

@@ -161,6 +161,14 @@ export class Tenant {
     return (await this.kube.call<{ items: [] }>({ method: 'GET', path, signal: soon() })).items;
   }
 
+  /** Waits for an Event with this reason, and resolves to the messages of all that have it. */
+  event(reason: string): Promise<string> {
+    return until(`the Event ${reason}`, async () => {
+      const found = (await this.events()).filter((it) => it.reason === reason);
+      return found.length > 0 && found.map(({ message }) => message).join('\n');
+    });
+  }
+
   async #bind(name: string, role: string, subject: object): Promise<void> {
     const roleRef = { apiGroup: ROLE_BINDINGS.group, kind: 'ClusterRole', name: role };
     await this.#cluster.admin.create(

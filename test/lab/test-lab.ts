@@ -119,12 +119,6 @@ export class TestLab {
     return tenant ? runs.filter((run) => run.endsWith(`--namespace=${tenant.namespace}`)) : runs;
   }
 
-  /** Waits until Helm is really installing or upgrading for this tenant, and resolves to that process's pid. */
-  async runningHelm(tenant: Tenant, verb: 'install' | 'upgrade'): Promise<number> {
-    const isReal = (run: string) => run.includes(` ${verb} `) && !run.includes('--dry-run');
-    return Number.parseInt(await until(`helm ${verb}`, () => this.helmRuns(tenant).findLast(isReal)), 10);
-  }
-
   /** One more repository, which is closed with the lab. */
   async repository(options?: Parameters<ChartRepository['listen']>[0]): Promise<ChartRepository> {
     const repository = await new ChartRepository().listen(options);

@@ -1,0 +1,121 @@
+import { describe, expect, test } from 'vitest';
+import { CONFIG_MAPS, PODS, SECRETS, VOLUME_CLAIMS } from '../../src/api/built-in.ts';
+import { condition, soon, type Tenant } from '../lab/tenant.ts';
+import type { TestLab } from '../lab/test-lab.ts';
+import { until } from '../lab/wait.ts';
+import { chartVersions, retiringCrd, uidOf } from './arrange.ts';
+import { configMap, endlessHook, failingHook, secret, STATEFUL_SETS, statefulSet, templates, volumeClaim, widget } from './objects.ts';
+
+/** The fields of a spec that are off unless they are set. */
+export function fields(lab: TestLab): void {
+  const tenantWith = chartVersions(lab);
+  const valueOf = async (a: Tenant) => (await a.read(CONFIG_MAPS, 'cm')).data.v;
+  const cm = (v: string) => configMap('cm', {}, { v });
+  const restart = async () => {
+    await lab.cluster.processes.stop('reconciler');
+    await lab.repair();
+  };
+
+  describe.concurrent('optional fields', () => {
+    test('recreate makes a StatefulSet again, and its claims stay', async () => {
+      const policy = { persistentVolumeClaimRetentionPolicy: { whenDeleted: 'Delete' } };
+      const { a, at } = await tenantWith([statefulSet('db', policy)], [statefulSet('db', { ...policy, serviceName: 'new' })]);
+      await a.install('app', { ...at(1), recreate: ['StatefulSet/*'] });
+      const owner = { apiVersion: 'apps/v1', kind: 'StatefulSet', name: 'db', uid: await uidOf(a, STATEFUL_SETS, 'db') };
+      const claim = volumeClaim('data-db-0', { namespace: a.namespace, ownerReferences: [owner] });
+      const { uid } = (await a.kube.create(VOLUME_CLAIMS, claim, soon())).metadata;
+      await a.patch('app', { spec: at(2) });
+      await a.reaches('app', 'Deployed');
+      expect((await a.read(STATEFUL_SETS, 'db')).spec.serviceName).toBe('new');
+      expect(await uidOf(a, VOLUME_CLAIMS, 'data-db-0')).toBe(uid);
+    });
+
+    test('recreate does not replace a claim unasked', async () => {
+      const claim = volumeClaim('data');
+      const { a, at } = await tenantWith([claim], [{ ...claim, spec: { ...claim.spec, accessModes: ['ReadWriteMany'] } }]);
+      await a.install('app', { ...at(1), recreate: ['*'] });
+      await a.patch('app', { spec: at(2) });
+      expect(await a.fails('app', 'DataAtRisk')).toContain('/data');
+    });
+
+    test('patches change the objects, pass the same checks, and must match something', async () => {
+      const { a, at } = await tenantWith([cm('chart')]);
+      const patching = (patch: object, name = 'cm') => ({ patches: [{ type: 'ConfigMap', name, patch }] });
+      await a.install('app', { ...at(1), ...patching({ data: { v: 'merged' } }) });
+      expect(await valueOf(a)).toBe('merged');
+      await a.patch('app', { spec: patching([{ op: 'replace', path: '/data/v', value: 'json' }]) });
+      await a.reaches('app', 'Deployed');
+      expect(await valueOf(a)).toBe('json');
+
+      await a.patch('app', { spec: patching({ metadata: { namespace: 'kube-system' } }) });
+      expect(await a.fails('app', 'Forbidden')).toContain('kube-system');
+      await a.patch('app', { spec: patching({}, 'absent') });
+      expect(await a.fails('app', 'RenderFailed')).toContain('spec.patches[0]');
+    });
+
+    test('targetPath takes one key literally', async () => {
+      const { a, at } = await tenantWith([cm('{{ .Values.db.password | b64enc }}')]);
+      const password = '007: {a,b}\\ #\n';
+      await a.kube.create(SECRETS, secret('db', { password }, { namespace: a.namespace }), soon());
+      const valuesFrom = [{ kind: 'Secret', name: 'db', key: 'password', targetPath: 'db.password' }];
+      await a.install('app', { ...at(1), valuesFrom });
+      expect(atob(await valueOf(a))).toBe(password);
+    });
+
+    test('waitFor waits for a custom resource', async () => {
+      const group = 'awaited.test';
+      const object = { ...widget(group, 'w'), status: { conditions: [{ type: 'Ready', status: 'False' }] } };
+      const { a, at } = await tenantWith([object]);
+      await retiringCrd(lab, a, group);
+      await a.create('app', { ...at(1), wait: true, waitFor: [{ type: `Widget.${group}` }] });
+      await until('the wait', async () => condition(await a.get('app'))?.message.includes('Widget'));
+      const ready = '-p={"status":{"conditions":[{"type":"Ready","status":"True"}]}}';
+      await lab.cluster.kubectl(['patch', `widgets.${group}/w`, `-n=${a.namespace}`, '--type=merge', ready]);
+      expect((await a.reaches('app', 'Deployed')).status?.revision).toBe(1);
+    });
+  });
+
+  describe('optional fields, through a restart', () => {
+    test('onFailure: Retry leaves a failed upgrade in place, and goes on after maxAttempts', async () => {
+      const { a, at, release } = await tenantWith([cm('1')], [cm('2'), failingHook('bad')]);
+      await a.install('app', { ...at(1), onFailure: 'Retry' });
+      await a.patch('app', { spec: at(2) });
+      await a.reaches('app', 'UpgradeFailed');
+      await restart();
+      await until('a third attempt', async () => ((await a.get('app'))?.status?.failures?.count ?? 0) >= 3);
+      expect([await valueOf(a), condition(await a.get('app'), 'Stalled')]).toEqual(['2', undefined]);
+      expect(await a.history(release)).toEqual(['deployed', 'failed']);
+    });
+
+    test('test runs once for each revision, and a failure names the test and rolls back', async () => {
+      const { a, at } = await tenantWith([cm('1'), endlessHook('test')], [cm('2'), endlessHook('test')]);
+      await a.create('app', { ...at(1), test: true });
+      const first = await until('the test', () => uidOf(a, PODS, 'endless'));
+      await restart();
+      await a.setStatus('pod/endless', { phase: 'Succeeded' });
+      await a.reaches('app', 'Deployed');
+      expect(await uidOf(a, PODS, 'endless')).toBe(first);
+
+      await a.patch('app', { spec: at(2) });
+      await until('the next test', async () => ![first, undefined].includes(await uidOf(a, PODS, 'endless')));
+      await a.setStatus('pod/endless', { phase: 'Failed' });
+      expect(await a.fails('app', 'UpgradeFailed')).toMatch(/Rolled back.*test hook Pod \S+\/endless failed/);
+      await a.remove('app');
+    });
+
+    test('interval upgrades to a newer match, and does not try a version that failed again', async () => {
+      const spec = (a: Tenant) => ({ chartName: a.namespace, version: '*', interval: '1m' });
+      const [good, bad] = [(await tenantWith([cm('1')])).a, (await tenantWith([cm('1')])).a];
+      for (const a of [good, bad]) await a.install('app', spec(a));
+      await lab.charts.publish(good.namespace, templates(cm('2')), '2.0.0');
+      await lab.charts.publish(bad.namespace, templates(cm('2'), failingHook('bad')), '2.0.0');
+      await restart();
+      await until('the upgrade', async () => (await valueOf(good)) === '2', 90_000);
+      await bad.event('UpgradeFailed');
+      await bad.reaches('app', 'Deployed');
+      await restart();
+      await bad.patch('app', { spec: { historyLimit: 9 } });
+      expect((await bad.reaches('app', 'Deployed')).status).toMatchObject({ revision: 3, chartVersion: '1.0.0' });
+    }, 150_000);
+  });
+}
