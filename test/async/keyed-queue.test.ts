@@ -28,46 +28,22 @@ test('requests for a running key become one more run, after it', async () => {
   expect(it.started).toEqual(['a', 'a']);
 });
 
-test('a busy group leaves workers for the others', async () => {
-  const it = queue({ placeOf, groupLimit: 2 });
+test('a group with nothing running gets the next free worker', async () => {
+  const it = queue({ placeOf, concurrency: 2 });
   for (const key of ['a1', 'a2', 'a3', 'a4', 'a5']) it.queue.add(key);
   await vi.advanceTimersByTimeAsync(10);
   it.queue.add('b1');
-  await vi.advanceTimersByTimeAsync(10);
-  expect(it.started).toEqual(['a1', 'a2', 'b1']);
   await vi.advanceTimersByTimeAsync(5000);
-  expect(it.started).toHaveLength(6);
+  expect(it.started).toEqual(['a1', 'a2', 'b1', 'a3', 'a4', 'a5']);
 });
 
-test.each([
-  ['busy groups leave a worker for one with nothing running', 'd1'],
-  ['another lane has workers of its own', 'A1'],
-])('%s', async (_, late) => {
-  const it = queue({ placeOf, concurrency: 6, groupLimit: 3 });
+test('turns go round groups, and another lane has workers of its own', async () => {
+  const it = queue({ placeOf, concurrency: 5 });
   for (const group of 'abc') for (const n of '12345') it.queue.add(group + n);
   await vi.advanceTimersByTimeAsync(10);
-  it.queue.add(late);
+  it.queue.add('A1');
   await vi.advanceTimersByTimeAsync(10);
-  expect(it.started).toEqual(['a1', 'b1', 'c1', 'a2', 'b2', late]);
-});
-
-test('work that steps aside frees its worker, and still counts against its group', async () => {
-  const started: string[] = [];
-  const work: QueueOptions['work'] = (key, turn) => {
-    started.push(key);
-    return turn.aside(new Promise(() => undefined));
-  };
-  const it = queue({ placeOf, concurrency: 1, groupLimit: 2, work });
-  for (const key of ['a1', 'a2', 'a3', 'b1']) it.queue.add(key);
-  await vi.advanceTimersByTimeAsync(10);
-  expect([started, it.queue.starvedMs]).toEqual([['a1', 'b1', 'a2'], 0]);
-});
-
-test('a group that waits with nothing running is starved', async () => {
-  const it = queue({ placeOf, concurrency: 1 });
-  for (const key of ['a1', 'b1']) it.queue.add(key);
-  await vi.advanceTimersByTimeAsync(700);
-  expect(it.queue.starvedMs).toBe(700);
+  expect(it.started).toEqual(['a1', 'b1', 'c1', 'a2', 'b2', 'A1']);
 });
 
 test('a failing key is retried with growing delays until the queue stops', async () => {

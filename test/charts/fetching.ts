@@ -15,7 +15,7 @@ import { helmVersionPicker } from '../../src/engines/helm/versions.ts';
 import { compileReleasePolicy } from '../../src/policy/release-policy.ts';
 import { MemoryApi } from '../kube/memory-api.ts';
 import { ChartRepository, chartArchive } from '../lab/chart-repository.ts';
-import { helmIn } from '../lab/helm.ts';
+import { helmIn, sandboxIn } from '../lab/helm.ts';
 import { soon } from '../lab/tenant.ts';
 
 // A developer's own proxy could not reach these servers.
@@ -74,9 +74,9 @@ interface Options extends Partial<RepositoryAccess> {
 
 /** A fetcher with an empty cache, which resolves to the version of the chart it got. */
 export function fetcher(helm: 3 | 4 = 4) {
-  const fetchChart = chartFetcher();
+  const fetchChart = chartFetcher(mkdtempSync(join(work, 'cache-')));
   const program = helmIn(work, helm);
-  const means = { sandbox: program.sandbox, pickVersion: helmVersionPicker(program) };
+  const means = { sandbox: sandboxIn(work), pickVersion: helmVersionPicker(program) };
   return async (
     repoUrl: string,
     version = '1.0.0',

@@ -5,10 +5,9 @@ import { afterAll, describe, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import type { ChartFiles } from '../../src/charts/archive.ts';
 import { unpackChart } from '../../src/charts/archive.ts';
-import { encodeSource } from '../../src/engines/tiller/encoder.ts';
-import { unseal } from '../../src/sandbox/sealed.ts';
+import { encodeChart as encodeFiles } from '../../src/engines/tiller/encoder.ts';
 import { type Chart, decode, encode } from '../../src/tiller/messages.ts';
-import { helmIn, sourceOf } from '../lab/helm.ts';
+import { helmIn } from '../lab/helm.ts';
 import { soon } from '../lab/tenant.ts';
 import { chartFiles } from '../lab/tiller/by-hand.ts';
 import { bytesOf, EXCHANGES, exchange, FIXTURES } from './recordings.ts';
@@ -16,10 +15,10 @@ import { bytesOf, EXCHANGES, exchange, FIXTURES } from './recordings.ts';
 const work = mkdtempSync(join(tmpdir(), 'helm-tenancy-encoder-'));
 afterAll(() => rmSync(work, { recursive: true }));
 const helm = helmIn(work);
-const encodeChart = async (
-  { chart, values, ...more }: { chart: ChartFiles; values: string[]; origins?: string[] },
+const encodeChart = (
+  { chart, ...source }: { chart: ChartFiles; values: string[]; origins?: string[] },
   signal: AbortSignal,
-) => encodeSource(helm, signal, { ...(await sourceOf(chart, values)), ...more });
+) => encodeFiles(chart, source, helm, signal);
 
 /** Values that the client rewrote are the same YAML, but not the same bytes. */
 function comparable(chart: Chart): object {
@@ -117,7 +116,7 @@ describe('requirements', () => {
       'requirements.yaml': requiring({ name: 'db', version: '1.2.0', 'import-values': ['net'] }),
       ...subchart('charts/db', 'db', 'exports: {net: {port: 5432}}'),
     });
-    expect(unseal(defaults)).toMatchObject({ port: 5432, other: 2 });
+    expect(defaults).toMatchObject({ port: 5432, other: 2 });
   });
 });
 

@@ -1,16 +1,19 @@
 import { tmpdir } from 'node:os';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { EngineUnavailable } from '../../src/engines/engine.ts';
-import { EngineError } from '../../src/engines/engine-error.ts';
+import { requestOf } from '../../src/deployer/request.ts';
+import type { EngineContext } from '../../src/engines/engine.ts';
+import { EngineError, EngineUnavailable } from '../../src/engines/engine-error.ts';
+import { chartFor } from '../../src/engines/tiller/chart.ts';
 import { tillerEngines } from '../../src/engines/tiller/engine.ts';
-import { chartFor } from '../../src/engines/tiller/plan.ts';
 import { BUSY_KEY } from '../../src/engines/tiller/revision.ts';
+import { compilePolicy } from '../../src/policy/policy.ts';
 import { type TillerClient, TillerUnreachable } from '../../src/tiller/client.ts';
-import { helmIn, planOf, sourceOf } from '../lab/helm.ts';
+import { helmIn, sandboxIn, sourceOf } from '../lab/helm.ts';
 import { soon } from '../lab/tenant.ts';
-import { chartFiles, configMap, hook, OBJECTS_CHART, object } from '../lab/tiller/by-hand.ts';
+import { chartFiles, OBJECTS_CHART } from '../lab/tiller/by-hand.ts';
+import { configMap, contentOf, helmRelease, hook, job } from '../plan/snapshots.ts';
 
-const release = { name: 'app', namespace: 'team' };
+const request = requestOf(helmRelease({ wait: true, timeout: '100s' }), compilePolicy({}));
 
 describe('a chart whose rendering takes Tiller down', () => {
   afterEach(() => vi.useRealTimers());
@@ -19,12 +22,11 @@ describe('a chart whose rendering takes Tiller down', () => {
     vi.useFakeTimers({ toFake: ['Date'] });
     const call = vi.fn<TillerClient['call']>().mockRejectedValue(new TillerUnreachable('Connection dropped'));
     const client = { call, history: async () => [] } as unknown as TillerClient;
-    const engine = tillerEngines(client)(helmIn(tmpdir()));
+    const context = { request, helm: helmIn(tmpdir()), sandbox: sandboxIn(tmpdir()), memo: {}, untilDeleted: soon() };
+    const engine = tillerEngines(client)({ ...context, deployer: { signal: soon() } } as EngineContext);
     const attempt = async (text: string) => {
       const source = await sourceOf(chartFiles(OBJECTS_CHART), [`crd-install: ${text}`]);
-      return how === 'render'
-        ? engine.render(release, source, 'install', soon())
-        : engine.renderCrds(release, source, soon());
+      return how === 'render' ? engine.render(source, { action: 'install' }) : engine.renderCrds(source);
     };
     for (const text of ['a', 'b']) {
       call.mockClear();
@@ -38,18 +40,7 @@ describe('a chart whose rendering takes Tiller down', () => {
 });
 
 test('a revision says how long each run of each hook can keep Tiller busy', () => {
-  const objects = [
-    object('Job', 'twice', hook('pre-upgrade,post-upgrade')),
-    configMap('once', 'a', hook('pre-install,pre-upgrade')),
-    configMap('plain'),
-  ];
-  const plan = planOf(objects, { owner: { kind: 'HelmRelease', ...release } });
-  const chart = chartFor(release, plan, {
-    wait: true,
-    timeoutSeconds: 100,
-    historyLimit: 10,
-    hooks: true,
-    inputBytes: 0,
-  });
+  const hooks = [hook(job('twice'), 'pre-upgrade,post-upgrade'), hook(configMap('once'), 'pre-install,pre-upgrade')];
+  const chart = chartFor({ ...contentOf(hooks), action: 'upgrade', inputs: 'now' }, [configMap('plain')], request);
   expect(String(chart.get('Chart.yaml'))).toContain(`${BUSY_KEY}: "312"`);
 });

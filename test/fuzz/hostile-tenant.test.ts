@@ -2,35 +2,34 @@ import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
-import { afterAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { ReleaseFailure } from '../../src/api/failure.ts';
-import type { HelmRelease } from '../../src/api/helm-release.ts';
 import { readChart } from '../../src/charts/packed-chart.ts';
 import { kubeClaimStore } from '../../src/claims/kube-store.ts';
 import { reserve } from '../../src/claims/reserve.ts';
 import { keepClaim } from '../../src/claims/upkeep.ts';
-import type { Engine } from '../../src/engines/engine.ts';
-import { helmEngines } from '../../src/engines/helm/engine.ts';
+import { Deployer } from '../../src/deployer/deployer.ts';
+import { requestOf } from '../../src/deployer/request.ts';
+import type { EngineContext } from '../../src/engines/engine.ts';
+import { helmRenderer } from '../../src/engines/helm/render.ts';
 import type { Credentials } from '../../src/kube/credentials.ts';
+import type { Discovery } from '../../src/kube/discovery.ts';
 import { ARGO_CD } from '../../src/naming/adapters/argo-cd.ts';
 import { keysOf } from '../../src/naming/governed-kind.ts';
-import { compileReleasePolicy } from '../../src/policy/release-policy.ts';
-import { prepare, type Renderer } from '../../src/releases/prepare.ts';
-import { explain, quotableIn } from '../../src/releases/report/explain.ts';
+import { compilePolicy } from '../../src/policy/policy.ts';
+import type { Release } from '../../src/releases/release.ts';
+import { render, renderFailure } from '../../src/releases/render.ts';
+import { summaryOf, wholeTextOf } from '../../src/releases/report/compose.ts';
 import { oneLine } from '../../src/releases/report/status.ts';
-import { requestOf } from '../../src/releases/request.ts';
-import type { Sandbox } from '../../src/sandbox/sandbox.ts';
-import { Sandboxes } from '../../src/sandbox/sandboxes.ts';
 import { MemoryApi } from '../kube/memory-api.ts';
 import { chartArchive } from '../lab/chart-repository.ts';
 import { fuzzing } from '../lab/fuzzing.ts';
-import { argo, ours } from '../lab/governed.ts';
-import { helmIn } from '../lab/helm.ts';
+import { argo } from '../lab/governed.ts';
+import { helmIn, sandboxIn } from '../lab/helm.ts';
 import { soon } from '../lab/tenant.ts';
+import { configMap, helmRelease, located } from '../plan/snapshots.ts';
 
 const work = mkdtempSync(join(tmpdir(), 'helm-tenancy-hostile-'));
-const sandboxes = new Sandboxes({ memoryMiB: 1536, runMemoryMiB: 512, runSeconds: 20 }, work, () => undefined);
-afterAll(() => sandboxes.close());
 
 const awkward = fc.string({
   unit: fc.constantFrom(...Array.from('*{}":\\ \n\u00a0\u202e\u001b😀@/'), '\ud83d', '{{', '}}'),
@@ -71,36 +70,27 @@ const template = fc.oneof(
 );
 
 /** Real Helm in the real sandbox. With no cluster, every rendering is an offline one. */
-function rendererIn(sandbox: Sandbox): Renderer {
+function release(): Release {
   const api = new MemoryApi();
   api.intercept = () => ({ gitVersion: 'v1.34.0' });
-  const helm = helmIn(work).in(sandbox);
   const credentials = { server: 'https://127.0.0.1:1', access: async () => ({ tls: {} }) } as unknown as Credentials;
-  const real = helmEngines(api.kube, credentials)(helm);
-  const engine: Engine = {
-    ...real,
-    render: (release, source, _mode, signal) => real.render(release, source, 'offline', signal),
-  };
-  const request = requestOf(ours.object('team/app') as HelmRelease, compileReleasePolicy({}));
-  return { request, engine, helm, signal: soon() } as Renderer;
+  const request = requestOf(helmRelease(), compilePolicy({}));
+  const deployer = new Deployer(request, { kube: api.kube, own: api.kube }, {} as Discovery, soon());
+  deployer.resourceOf = async () => located(configMap('a')).resource;
+  const helm = helmIn(work, 4, sandboxIn(work, { niceness: 0 }));
+  const engine = helmRenderer({ request, deployer, helm, untilDeleted: soon() } as EngineContext, credentials);
+  return { request, deployer, engine } as Release;
 }
 
-test('prepare ends in objects or in a message that is fit to show, whatever the chart and its values', async () => {
-  const turn = { aside: <T>(waiting: Promise<T>) => waiting, isBusy: () => false };
+test('rendering ends in objects or in a message that is fit to show, whatever the chart and its values', async () => {
   const outcomes = new Set<string>();
-  const attempt = async (sandbox: Sandbox, text: string, p: string): Promise<string | undefined> => {
-    const chart = await readChart(sandbox, await chartArchive('c', '1.0.0', { 'templates/x.yaml': text }));
-    const source = { chart, values: [JSON.stringify({ p })], secretInputs: true };
-    const prepared = await prepare(source, 'install', rendererIn(sandbox));
-    if ('error' in prepared)
-      return explain(sandbox, prepared.error.message, { ...quotableIn(source), archive: chart.archive });
-  };
   const property = fc.asyncProperty(template, password, async (text, p) => {
-    const message = await sandboxes
-      .use({ namespace: 'team', uid: '', turn, signal: soon(), stopping: soon() }, (sandbox) =>
-        attempt(sandbox, text, p),
-      )
-      .catch((error: unknown) => (error instanceof ReleaseFailure ? error.message : Promise.reject(error)));
+    const chart = await readChart(await chartArchive('c', '1.0.0', { 'templates/x.yaml': text }));
+    const source = { chart, values: [JSON.stringify({ p })], secretInputs: true };
+    const result = await render(source, { action: 'install', offline: [] }, [], release()).catch((error: unknown) =>
+      error instanceof ReleaseFailure ? error : renderFailure(source)(error),
+    );
+    const message = result instanceof ReleaseFailure ? `${summaryOf(result)} ${wholeTextOf(result)}` : undefined;
     outcomes.add(message === undefined ? 'objects' : 'message');
     expect(oneLine(message ?? '')).not.toMatch(/hunter2|[\p{Cc}\p{Cf}\p{Cs}]/iu);
   });

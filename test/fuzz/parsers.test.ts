@@ -5,10 +5,9 @@ import { createSync, WriteEntry } from 'tar';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { packChart, unpackChart } from '../../src/charts/archive.ts';
-import { parseIndex } from '../../src/charts/index-parser.ts';
+import { entriesIn, parseIndex } from '../../src/charts/index-parser.ts';
 import { parsePath } from '../../src/policy/path-expression.ts';
 import { parseType } from '../../src/policy/type-expression.ts';
-import { unseal } from '../../src/sandbox/sealed.ts';
 import { chartArchive } from '../lab/chart-repository.ts';
 import { fuzzing } from '../lab/fuzzing.ts';
 import { damagedBytes, damagedJson } from './damage.ts';
@@ -111,7 +110,8 @@ test('an index gives entries of text, or a problem that does not quote it', asyn
       assert.match(parsed.problem, /^it (is not valid YAML( at line \d+)?|has no "entries")$/);
       return 'refused';
     }
-    for (const { version, url, digest = '' } of [...parsed.charts.values()].flatMap(unseal)) {
+    const names: string[] = parsed.lines.split('\n').flatMap((line) => (line ? [JSON.parse(line)[0]] : []));
+    for (const { version, url, digest = '' } of names.flatMap((name) => entriesIn(Buffer.from(parsed.lines), name)!)) {
       assert.deepEqual([typeof version, typeof url, typeof digest], ['string', 'string', 'string']);
     }
     return 'read';

@@ -3,9 +3,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
-import { isolatedWithHelm } from '../../src/engines/helm/oracle.ts';
-import { literalYaml } from '../../src/engines/literal-yaml.ts';
+import { yamlReader } from '../../src/engines/helm/yaml-reader.ts';
 import { parseLikeGo } from '../../src/manifest/go-yaml.ts';
+import { literalYaml } from '../../src/manifest/literal-yaml.ts';
 import { helmIn } from '../lab/helm.ts';
 import { soon } from '../lab/tenant.ts';
 
@@ -16,10 +16,8 @@ const SCALARS =
   `yes No y n on OFF tRue ~ null Null nULL 0755 0o17 089 0x1F 0b11 -0x1f +7 1_000 1_ _1 1:30 2001-12-14 2001-12-14T21:59:43Z
   1e3 1E+3 e3 . .5 5. -.5 1.10 1.2.3 1234e567 0 00 -0 0.0 12e 0x = 10Mi`.split(/\s+/);
 
-const readYaml = isolatedWithHelm(import.meta.url, 'reading', (oracle, text: string) => oracle.readYaml(text));
-
 describe.each([3, 4] as const)('beside Helm %i', (helm) => {
-  const readWithHelm = (text: string) => readYaml(helmIn(work, helm), soon(), text);
+  const readWithHelm = (text: string) => yamlReader(helmIn(work, helm), soon())(text);
   const readOurselves = (text: string) => JSON.parse(JSON.stringify(parseLikeGo(text)?.value));
 
   test('we read a manifest as it does', async () => {

@@ -4,7 +4,7 @@ import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { CONFIG_MAPS, SECRETS } from '../../src/api/built-in.ts';
 import { parseLikeGo } from '../../src/manifest/go-yaml.ts';
-import { helmRecord } from '../../src/operate/convert/helm-record.ts';
+import { helmSecret } from '../../src/operate/convert/helm-record.ts';
 import { recordIn } from '../../src/operate/convert/tiller-records.ts';
 import { ROOT } from '../lab/tools.ts';
 
@@ -19,7 +19,7 @@ test.each(RECORDS)("Tiller's $kind $metadata.name ($metadata.labels.STATUS) beco
   const { release } = recordIn(stored.kind === 'Secret' ? SECRETS : CONFIG_MAPS, stored);
   const owner = { kind: 'HelmRelease', namespace: release.namespace, name: 'app' };
   const placing = { owner, inputs: undefined, isLatest: true, firstDeployedAt: 0 };
-  const secret: any = await helmRecord(release, placing, async (text) => parseLikeGo(text)?.value);
+  const secret: any = await helmSecret(release, placing, async (text) => parseLikeGo(text)?.value);
   const status = STATUS.toLowerCase();
   expect(secret.metadata).toMatchObject({
     name: `sh.helm.release.v1.${NAME}.v${VERSION}`,

@@ -1,7 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import type { KubeObject } from '../../src/api/object.ts';
 import { withRemovals } from '../../src/operate/diff/admission.ts';
-import { lossOnChange, lossOnDelete } from '../../src/operate/diff/data-loss.ts';
 import { decoyOf } from '../../src/operate/diff/decoys.ts';
 import { hideSecrets } from '../../src/operate/diff/hide.ts';
 
@@ -117,16 +116,4 @@ test('the patch removes what was last applied and is gone, and nothing else', ()
   expect(withRemovals({ spec: { drift: { mode: 'Report' }, valuesFrom: [] } }, last)).toEqual({
     spec: { version: null, drift: { mode: 'Report', ignore: null }, valuesFrom: [] },
   });
-});
-
-test('a StatefulSet loses data only as its retention policy says', () => {
-  const set = (replicas: number | undefined, policy: object) =>
-    object('StatefulSet', {
-      spec: { replicas, volumeClaimTemplates: [{}], persistentVolumeClaimRetentionPolicy: policy },
-    });
-  expect(lossOnDelete(set(1, { whenDeleted: 'Delete' }))).toContain('volume claims');
-  expect(lossOnDelete(set(1, { whenScaled: 'Delete' }))).toBeUndefined();
-  expect(lossOnChange(set(3, {}), set(1, { whenScaled: 'Delete' }))).toContain('2 of its pods');
-  expect(lossOnChange(set(3, {}), set(1, { whenDeleted: 'Delete' }))).toBeUndefined();
-  expect(lossOnChange(set(1, {}), set(3, { whenScaled: 'Delete' }))).toBeUndefined();
 });

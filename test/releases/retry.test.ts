@@ -2,17 +2,19 @@ import { expect, test } from 'vitest';
 import { type FailureReason, ReleaseFailure } from '../../src/api/failure.ts';
 import { afterFailure, type Failures, waitBeforeAttempt } from '../../src/releases/decide/retry.ts';
 
+const attempt = { attempt: 'a', spec: 's' };
+
 function waits(...reasons: FailureReason[]): (number | string)[] {
   let previous: Failures | undefined;
   return reasons.map((reason) => {
     const { failures, stalled } = afterFailure(previous, {
-      attempt: 'a',
+      ...attempt,
       failure: new ReleaseFailure(reason, '', { disruptive: /Failed$/.test(reason) }),
       maxAttempts: 3,
       now: 0,
     });
     previous = failures;
-    const seconds = waitBeforeAttempt(failures, 'a', 0) / 1000;
+    const seconds = waitBeforeAttempt(failures, attempt, 0) / 1000;
     return stalled ? `stalled ${seconds}` : seconds;
   });
 }
@@ -45,11 +47,11 @@ test('failures that touched nothing use up no attempt, wherever they fall', () =
 test('what passed a limit backs off further, and a server that asks for time gets it', () => {
   expect(waits('LimitExceeded', 'LimitExceeded', 'LimitExceeded')).toEqual([30, 60, 'stalled 300']);
   const failure = new ReleaseFailure('ChartUnavailable', '', { retryAfterMs: 20_000 });
-  const { failures } = afterFailure(undefined, { attempt: 'a', failure, maxAttempts: 3, now: 0 });
-  expect(waitBeforeAttempt(failures, 'a', 0)).toBe(20_000);
+  const { failures } = afterFailure(undefined, { ...attempt, failure, maxAttempts: 3, now: 0 });
+  expect(waitBeforeAttempt(failures, attempt, 0)).toBe(20_000);
 });
 
 test('an invalid spec is not retried until it changes', () => {
   expect(waits('InvalidSpec')).toEqual(['stalled Infinity']);
-  expect(waitBeforeAttempt({ attempt: 'a', count: 1 }, 'b', 0)).toBe(0);
+  expect(waitBeforeAttempt({ ...attempt, count: 1 }, { attempt: 'b', spec: 't' }, 0)).toBe(0);
 });

@@ -1,9 +1,8 @@
 import { expect, test } from 'vitest';
-import type { Revision } from '../../src/engines/engine.ts';
-import { type Action, isLikelyOwner, nextAction, stateOf } from '../../src/releases/decide/state.ts';
+import type { Revision } from '../../src/plan/revision.ts';
+import { type Goal, isLikelyOwner, stateOf } from '../../src/releases/decide/state.ts';
 
 const mark = { kind: 'HelmRelease', namespace: 'team', name: 'app' };
-const goal = { mark, adopt: false, inputs: 'now', wait: true };
 const awaited = { awaited: { lastGood: 1 } };
 const legacy = { chartName: 'c', chartVersion: '1', values: '', deployedAt: 0 };
 const unmarked = { owner: undefined, inputs: undefined };
@@ -16,35 +15,30 @@ function history(statuses: Revision['status'][], newest: Partial<Revision> = {})
   return latest ? [{ ...latest, ...newest }, ...older] : [];
 }
 
-function decide(revisions: Revision[], adopt = false, ...tried: Action['action'][]): string {
-  const state = stateOf(revisions, { ...goal, adopt: adopt && 'true' });
-  if (
-    state.state === 'in-sync' ||
-    state.state === 'coming-up' ||
-    state.state === 'failed-before-us' ||
-    state.state === 'foreign'
-  )
-    return state.state;
-  return `${state.state}: ${nextAction(state, new Set(tried)).action}`;
+function decide(revisions: Revision[], goal: Partial<Goal> = {}): string {
+  const state = stateOf(revisions, { mark, adopt: false, inputs: 'now', ...goal });
+  return 'to' in state ? `${state.state}: back to ${state.to}` : state.state;
 }
 
 test.each<[string, Revision[], string]>([
-  ['no release', [], 'absent: install'],
+  ['no release', [], 'absent'],
   ['deployed from these inputs', history(['superseded', 'deployed']), 'in-sync'],
-  ['deployed from others', history(['deployed'], { inputs: 'before' }), 'outdated: upgrade'],
-  ['an install whose process died', history(['pending']), 'pending: unlock'],
-  ['an upgrade whose process died', history(['deployed', 'pending']), 'pending: unlock'],
-  ['an uninstall that stopped halfway', history(['uninstalled']), 'half-removed: remove'],
-  ['a failed first install', history(['failed']), 'failed-install: reinstall'],
-  ['a failed upgrade', history(['deployed', 'failed']), 'failed-upgrade: rollback'],
-  ['failures with an older good revision', history(['deployed', 'failed', 'failed']), 'failed-upgrade: rollback'],
-  ['a failure after it has run, with nothing to go back to', history(['superseded', 'failed']), 'outdated: upgrade'],
-  ['a pruned history of one failure', history(['failed'], { number: 7 }), 'outdated: upgrade'],
+  ['deployed from others', history(['deployed'], { inputs: 'before' }), 'outdated'],
+  ['an install whose process died', history(['pending']), 'pending'],
+  ['an upgrade whose process died', history(['deployed', 'pending']), 'pending'],
+  ['an uninstall that stopped halfway', history(['uninstalled']), 'half-removed'],
+  ['a failed first install is retried in place', history(['failed'], { isInstall: true }), 'outdated'],
+  ['one that no revision can follow', history(['failed'], { isInstall: true, stuck: true }), 'half-removed'],
+  ['a stuck release that has run is never removed', history(['superseded', 'failed'], { stuck: true }), 'outdated'],
+  ['a failed upgrade', history(['deployed', 'failed']), 'failed-upgrade: back to 1'],
+  ['failures with an older good revision', history(['deployed', 'failed', 'failed']), 'failed-upgrade: back to 1'],
+  ['a failure after it has run, with nothing to go back to', history(['superseded', 'failed']), 'outdated'],
+  ['a pruned history of one failure', history(['failed'], { number: 7 }), 'outdated'],
   ['applied, with workloads to wait for', history(['superseded', 'deployed'], awaited), 'coming-up'],
-  ['a spec that changed during the wait', history(['deployed'], { ...awaited, inputs: 'before' }), 'outdated: upgrade'],
-  ['an upgrade whose workloads never came up', history(['superseded', 'failed'], awaited), 'failed-upgrade: rollback'],
+  ['a spec that changed during the wait', history(['deployed'], { ...awaited, inputs: 'before' }), 'outdated'],
+  ['an upgrade whose workloads never came up', history(['superseded', 'failed'], awaited), 'failed-upgrade: back to 1'],
   ["helm-crd's failed install of this spec", history(['failed'], { legacy }), 'failed-before-us'],
-  ["helm-crd's failed install of another", history(['failed'], { legacy, inputs: undefined }), 'outdated: upgrade'],
+  ["helm-crd's failed install of another", history(['failed'], { legacy, inputs: undefined }), 'outdated'],
   ['installed by hand', history(['deployed'], unmarked), 'foreign'],
   ['left pending by hand', history(['pending'], unmarked), 'foreign'],
   ["another object's", history(['deployed'], { owner: { ...mark, name: 'other' } }), 'foreign'],
@@ -55,16 +49,23 @@ test.each<[string, Revision[], string]>([
 });
 
 test.each<[string, Revision[], string]>([
-  ['one installed by hand is upgraded', history(['deployed'], unmarked), 'outdated: upgrade'],
-  ['a failed one is upgraded, never removed', history(['failed'], unmarked), 'outdated: upgrade'],
+  ['one installed by hand is upgraded', history(['deployed'], unmarked), 'outdated'],
+  ['a failed one is upgraded, never removed', history(['failed'], unmarked), 'outdated'],
+  ['a pending one is left', history(['pending'], unmarked), 'not-at-rest'],
+  ['one that is being uninstalled is left', history(['uninstalled'], unmarked), 'not-at-rest'],
   ["another object's is left", history(['deployed'], { owner: { ...mark, name: 'other' } }), 'foreign'],
   ['one in another namespace is left', history(['deployed'], { ...unmarked, namespace: 'else' }), 'foreign'],
 ])('when adopting, %s', (_, revisions, expected) => {
-  expect(decide(revisions, true)).toBe(expected);
+  expect(decide(revisions, { adopt: 'true' })).toBe(expected);
 });
 
-test('a rollback that did not help gives way to an upgrade', () => {
-  expect(decide(history(['deployed', 'failed']), false, 'rollback')).toBe('failed-upgrade: upgrade');
+test.each<[string, Partial<Revision>, Partial<Goal>, string]>([
+  ['is made from the revision that it names', {}, { rollback: { from: 2, to: 1 } }, 'rollback-asked: back to 1'],
+  ['is not made from another', {}, { rollback: { from: 1, to: 1 } }, 'in-sync'],
+  ['holds while its annotation is there', { pin: 'p' }, { pin: 'p' }, 'in-sync'],
+  ['ends when that is gone', { pin: 'p' }, {}, 'outdated'],
+])('a rollback that was asked for %s', (_, newest, goal, expected) => {
+  expect(decide(history(['superseded', 'deployed'], newest), goal)).toBe(expected);
 });
 
 test("helm-crd's unmarked release speaks for an object of its own namespace only", () => {

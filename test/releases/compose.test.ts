@@ -2,15 +2,18 @@ import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { ReleaseFailure } from '../../src/api/failure.ts';
+import { readChart } from '../../src/charts/packed-chart.ts';
 import { quote } from '../../src/naming/quote.ts';
-import { compose } from '../../src/releases/report/compose.ts';
-import { explain } from '../../src/releases/report/explain.ts';
+import { renderFailure } from '../../src/releases/render.ts';
+import { compose, summaryOf, wholeTextOf } from '../../src/releases/report/compose.ts';
+import { describeFault } from '../../src/releases/report/failures.ts';
 import { oneLine } from '../../src/releases/report/status.ts';
 import { chartArchive } from '../lab/chart-repository.ts';
 import { helmIn } from '../lab/helm.ts';
 import { soon } from '../lab/tenant.ts';
 
-const work = mkdtempSync(join(tmpdir(), 'helm-tenancy-explain-'));
+const work = mkdtempSync(join(tmpdir(), 'helm-tenancy-compose-'));
 
 describe.each([3, 4] as const)('an error of Helm %i, where a Secret went in', (major) => {
   test.each([
@@ -45,10 +48,11 @@ describe.each([3, 4] as const)('an error of Helm %i, where a Secret went in', (m
       args: ['template', 'c.tgz', '--values=v.yaml'],
       files: { 'c.tgz': archive, 'v.yaml': values },
     };
-    const said = await helm.run(run, soon()).then(String, (error: Error) => error.message);
-    const shown = await explain(helm.sandbox, said, { values: [values], secretInputs: true, archive });
-    expect(shown).toContain(expected);
-    expect(shown).not.toContain('hunter2');
+    const source = { chart: await readChart(archive), values: [values], secretInputs: true };
+    const failure = (await helm.run(run, soon()).catch(renderFailure(source))) as ReleaseFailure;
+    expect(summaryOf(failure)).toContain(expected);
+    expect(summaryOf(failure)).not.toContain('hunter2');
+    expect(wholeTextOf(failure)).toBeUndefined();
   });
 });
 
@@ -72,6 +76,23 @@ test.each([
   ['hunter2', 'it failed'],
 ])('of %j only the names are kept', (said, expected) => {
   expect(compose(said, () => false)).toBe(expected);
+});
+
+test.each([
+  [false, 'The upgrade failed. Cause: hunter2: field is immutable'],
+  [true, undefined],
+  [undefined, undefined],
+])("with secretInputs %s, the status has %j, and Events never have Helm's words", (secretInputs, whole) => {
+  const failure = new ReleaseFailure('UpgradeFailed', 'The upgrade failed.', {
+    said: 'hunter2: field is immutable',
+    secretInputs,
+  });
+  expect([summaryOf(failure), wholeTextOf(failure)]).toEqual(['The upgrade failed. Cause: field is immutable', whole]);
+});
+
+test('a fault that nobody foresaw is told by its kind and place, and does not quote its input', async () => {
+  const fault = await Promise.try(() => JSON.parse('hunter2')).catch(describeFault);
+  expect(fault).toMatch(/^SyntaxError in compose.test.ts:\d+$/);
 });
 
 test("a tenant's text cannot turn a message round, and a long one keeps its cause", () => {

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { withSet } from '../../src/operate/set-flag.ts';
+import { withSet } from '../../src/manifest/set-flag.ts';
 import { valuesText } from '../../src/operate/values-flags.ts';
 import { chartArchive } from '../lab/chart-repository.ts';
 import { HELM } from '../lab/tools.ts';
