@@ -75,8 +75,8 @@ function release(): Release {
   api.intercept = () => ({ gitVersion: 'v1.34.0' });
   const credentials = { server: 'https://127.0.0.1:1', access: async () => ({ tls: {} }) } as unknown as Credentials;
   const request = requestOf(helmRelease(), compilePolicy({}));
-  const deployer = new Deployer(request, { kube: api.kube, own: api.kube }, {} as Discovery, soon());
-  deployer.resourceOf = async () => located(configMap('a')).resource;
+  const discovery = { find: async () => located(configMap('a')).resource } as unknown as Discovery;
+  const deployer = new Deployer(request, { kube: api.kube, own: api.kube }, discovery, soon());
   const helm = helmIn(work, 4, sandboxIn(work, { niceness: 0 }));
   const engine = helmRenderer({ request, deployer, helm, untilDeleted: soon() } as EngineContext, credentials);
   return { request, deployer, engine } as Release;

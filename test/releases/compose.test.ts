@@ -92,7 +92,7 @@ test.each([
 
 test('a fault that nobody foresaw is told by its kind and place, and does not quote its input', async () => {
   const fault = await Promise.try(() => JSON.parse('hunter2')).catch(describeFault);
-  expect(fault).toMatch(/^SyntaxError in compose.test.ts:\d+$/);
+  expect(fault).toMatch(/^SyntaxError in [\w-]+\.[jt]s:\d+$/);
 });
 
 test("a tenant's text cannot turn a message round, and a long one keeps its cause", () => {

@@ -18,9 +18,9 @@ test('a program that is too much for the small room asks for the large one, wher
 });
 
 test('a program that prints too much for the large room fails, and the limit is named', async () => {
-  await expect(confined().run(producing(40), soon())).rejects.toMatchObject({
+  await expect(confined({ limits: { ...limits, runMemoryMiB: 16 } }).run(producing(4), soon())).rejects.toMatchObject({
     reason: 'LimitExceeded',
-    message: expect.stringContaining('producing gives more than the output limit of 32 MiB'),
+    message: expect.stringContaining('producing gives more than the output limit of 2 MiB'),
   });
 });
 
