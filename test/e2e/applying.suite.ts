@@ -19,7 +19,9 @@ import {
   withContainer,
 } from './objects.ts';
 
-const env = (...pairs: string[]) => ({ env: pairs.map((pair) => ({ name: pair.split('=')[0], value: pair.split('=')[1] })) });
+const env = (...pairs: string[]) => ({
+  env: pairs.map((pair) => ({ name: pair.split('=')[0], value: pair.split('=')[1] })),
+});
 const service = (...protocols: string[]) => ({
   ...invalidService('dns'),
   spec: { ports: protocols.map((protocol) => ({ name: protocol.toLowerCase(), port: 53, protocol })) },
@@ -30,7 +32,12 @@ export function applying(lab: TestLab): void {
   const tenantWith = chartVersions(lab);
 
   /** Installs the first list of objects, and upgrades to the second. */
-  async function upgraded(first: object[], second: object[], between?: (a: Tenant) => Promise<unknown>, reason = 'Deployed') {
+  async function upgraded(
+    first: object[],
+    second: object[],
+    between?: (a: Tenant) => Promise<unknown>,
+    reason = 'Deployed',
+  ) {
     const made = await tenantWith(first, second);
     await made.a.install('app', made.at(1));
     await between?.(made.a);
@@ -68,7 +75,13 @@ export function applying(lab: TestLab): void {
       const { a, at } = await tenantWith([object], [object, configMap('more')]);
       await retiringCrd(lab, a, group);
       await a.install('app', at(1));
-      await lab.cluster.kubectl(['patch', `widgets.${group}/w`, `-n=${a.namespace}`, '--type=merge', '-p={"spec":{"size":9}}']);
+      await lab.cluster.kubectl([
+        'patch',
+        `widgets.${group}/w`,
+        `-n=${a.namespace}`,
+        '--type=merge',
+        '-p={"spec":{"size":9}}',
+      ]);
       await a.patch('app', { spec: at(2) });
       await a.reaches('app', 'Deployed');
       expect((await a.read(widgets(group), 'w')).spec.size).toBe(1);
@@ -92,7 +105,12 @@ export function applying(lab: TestLab): void {
     test('a workload keeps its size when an autoscaler is turned on', async () => {
       const scaleTargetRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };
       const spec = { scaleTargetRef, minReplicas: 4, maxReplicas: 9 };
-      const autoscaler = { apiVersion: 'autoscaling/v2', kind: 'HorizontalPodAutoscaler', metadata: { name: 'web' }, spec };
+      const autoscaler = {
+        apiVersion: 'autoscaling/v2',
+        kind: 'HorizontalPodAutoscaler',
+        metadata: { name: 'web' },
+        spec,
+      };
       const { a } = await upgraded([deployment('web', 'web:1', { replicas: 8 })], [deployment('web'), autoscaler]);
       expect((await a.read(DEPLOYMENTS, 'web')).spec.replicas).toBe(8);
     });
@@ -128,7 +146,10 @@ export function applying(lab: TestLab): void {
         [configMap('cm', {}, { v: '2' })],
         async (it) => {
           repair = await webhookThatIsDown(lab, it, 'UPDATE');
-          await until('the outage', async () => (await it.kubectl(['label', 'cm/cm', 'a=b', '--dry-run=server'])).failed);
+          await until(
+            'the outage',
+            async () => (await it.kubectl(['label', 'cm/cm', 'a=b', '--dry-run=server'])).failed,
+          );
         },
         'UpgradeFailed',
       );
@@ -155,7 +176,11 @@ export function applying(lab: TestLab): void {
     };
     const bind = async (a: Tenant) => {
       const growing = { apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass', metadata: { name: 'growing' } };
-      await lab.cluster.kubectl(['apply', '--server-side', '-f=-'], { ...growing, provisioner: 'example.test/none', allowVolumeExpansion: true });
+      await lab.cluster.kubectl(['apply', '--server-side', '-f=-'], {
+        ...growing,
+        provisioner: 'example.test/none',
+        allowVolumeExpansion: true,
+      });
       await a.setStatus('pvc/data', { phase: 'Bound', capacity: { storage: '1Gi' } });
     };
     const sizeOf = async (a: Tenant) => (await a.read(VOLUME_CLAIMS, 'data')).spec.resources.requests.storage;
@@ -176,7 +201,8 @@ export function applying(lab: TestLab): void {
   });
 
   describe.concurrent('hooks', () => {
-    const hooked = (metadata: object = {}) => secret('s', { a: 'b' }, { ...hook('pre-install,pre-upgrade'), ...metadata });
+    const hooked = (metadata: object = {}) =>
+      secret('s', { a: 'b' }, { ...hook('pre-install,pre-upgrade'), ...metadata });
 
     test.each([
       ['an object that becomes a hook', [secret('s', { a: 'b' })], [hooked()]],

@@ -147,9 +147,7 @@ export function contents(lab: TestLab): void {
       const message = await a.fails('app', reason);
       expect(message).toContain(expected);
       const events = await until('the Event', async () => ((await a.events()).length > 0 ? a.events() : undefined));
-      expect([JSON.stringify(events), lab.cluster.processes.log('reconciler')].join()).not.toMatch(
-        /s3cret|dDBwLXMz/i,
-      );
+      expect([JSON.stringify(events), lab.cluster.processes.log('reconciler')].join()).not.toMatch(/s3cret|dDBwLXMz/i);
       await a.remove('app');
     });
 

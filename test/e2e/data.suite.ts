@@ -6,7 +6,7 @@ import type { TestLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
 import { chartVersions, uidOf } from './arrange.ts';
 import { grantEverywhere } from './grants.ts';
-import { configMap, failingHook, hook, statefulSet, STATEFUL_SETS, volumeClaim, yaml } from './objects.ts';
+import { configMap, failingHook, hook, STATEFUL_SETS, statefulSet, volumeClaim, yaml } from './objects.ts';
 
 const ALLOW = 'helm-tenancy.dev/allow-delete=true';
 
@@ -28,7 +28,11 @@ export function data(lab: TestLab): void {
     const a = await lab.tenant();
     const files = { 'templates/claim.yaml': `{{ if ${condition} }}\n${yaml(volumeClaim('data'))}{{ end }}` };
     const chart = JSON.stringify({ apiVersion: 'v1', name: a.namespace, version: '1.0.0' });
-    await lab.charts.publish(a.namespace, { ...files, 'Chart.yaml': chart, 'templates/cm.yaml': yaml(configMap('cm')) });
+    await lab.charts.publish(a.namespace, {
+      ...files,
+      'Chart.yaml': chart,
+      'templates/cm.yaml': yaml(configMap('cm')),
+    });
     const metadata = { namespace: a.namespace, name: 'values' };
     await a.kube.create(SECRETS, { metadata, stringData: { 'values.yaml': 'persist: true' } }, soon());
     await a.install('app', { chartName: a.namespace, ...spec });
@@ -106,8 +110,17 @@ export function data(lab: TestLab): void {
     test('an object that owns a claim holds data', async () => {
       const { a, at } = await tenantWith([configMap('database'), configMap('other')], [configMap('other')]);
       await a.install('app', at(1));
-      const owner = { apiVersion: 'v1', kind: 'ConfigMap', name: 'database', uid: await uidOf(a, CONFIG_MAPS, 'database') };
-      await a.kube.create(VOLUME_CLAIMS, volumeClaim('made', { namespace: a.namespace, ownerReferences: [owner] }), soon());
+      const owner = {
+        apiVersion: 'v1',
+        kind: 'ConfigMap',
+        name: 'database',
+        uid: await uidOf(a, CONFIG_MAPS, 'database'),
+      };
+      await a.kube.create(
+        VOLUME_CLAIMS,
+        volumeClaim('made', { namespace: a.namespace, ownerReferences: [owner] }),
+        soon(),
+      );
       await a.patch('app', { spec: at(2) });
       expect(await a.fails('app', 'DataAtRisk')).toContain('it owns the volume claim made');
     });

@@ -4,9 +4,24 @@ import type { Tenant } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
 import { chartVersions, retiringCrd } from './arrange.ts';
-import { configMap, DEPLOYMENTS, invalidService, job, statefulSet, volumeClaim, widget, withContainer } from './objects.ts';
+import {
+  configMap,
+  DEPLOYMENTS,
+  invalidService,
+  job,
+  statefulSet,
+  volumeClaim,
+  widget,
+  withContainer,
+} from './objects.ts';
 
-const POLICIES: Resource = { group: 'networking.k8s.io', version: 'v1', kind: 'NetworkPolicy', plural: 'networkpolicies', namespaced: true };
+const POLICIES: Resource = {
+  group: 'networking.k8s.io',
+  version: 'v1',
+  kind: 'NetworkPolicy',
+  plural: 'networkpolicies',
+  namespaced: true,
+};
 const FROM_WEB = { from: [{ podSelector: { matchLabels: { app: 'web' } } }] };
 const policy = (spec: object) => ({
   apiVersion: 'networking.k8s.io/v1',
@@ -55,7 +70,10 @@ export function drift(lab: TestLab): void {
 
     test('a repair puts an item back in its place, and a probe back to its kind', async () => {
       const wanted = {
-        env: [{ name: 'USER', value: 'u' }, { name: 'URL', value: 'db://$(USER)@db' }],
+        env: [
+          { name: 'USER', value: 'u' },
+          { name: 'URL', value: 'db://$(USER)@db' },
+        ],
         livenessProbe: { httpGet: { port: 80 } },
       };
       const a = await repairing([withContainer(wanted)]);
@@ -112,7 +130,11 @@ export function drift(lab: TestLab): void {
 
     test('a claim that no pod asks for yet is well', async () => {
       const late = { apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass', metadata: { name: 'late' } };
-      await lab.cluster.kubectl(['create', '-f=-'], { ...late, provisioner: 'example.test/none', volumeBindingMode: 'WaitForFirstConsumer' });
+      await lab.cluster.kubectl(['create', '-f=-'], {
+        ...late,
+        provisioner: 'example.test/none',
+        volumeBindingMode: 'WaitForFirstConsumer',
+      });
       const claim = volumeClaim('data');
       const a = await inSync([{ ...claim, spec: { ...claim.spec, storageClassName: 'late' } }]);
       expect(await a.reaches('app', 'Current', 'Healthy')).toBeDefined();

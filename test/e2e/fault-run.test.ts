@@ -19,8 +19,8 @@ test.concurrent('one owner through one fault of each kind', { timeout: 400_000 }
 });
 
 test.concurrent('the checker catches a program that breaks the protocol', { timeout: 400_000 }, async () => {
-  const broken: Variant[] = ['no-reservation', 'no-owner-mark', 'no-sweep', 'no-orphan'];
-  const stopAt = ['shared-name' as const, 'foreign-change' as const, 'lost-unasked' as const];
+  const broken: Variant[] = ['no-reservation', 'no-owner-mark', 'no-sweep', 'no-consent', 'no-resume'];
+  const stopAt = ['shared-name' as const, 'foreign-change' as const, 'lost-unasked' as const, 'hook-ran-twice' as const];
   const { violations } = await faultRun({
     seed,
     operations: 300,

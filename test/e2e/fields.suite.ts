@@ -4,7 +4,17 @@ import { condition, soon, type Tenant } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
 import { chartVersions, retiringCrd, uidOf } from './arrange.ts';
-import { configMap, endlessHook, failingHook, secret, STATEFUL_SETS, statefulSet, templates, volumeClaim, widget } from './objects.ts';
+import {
+  configMap,
+  endlessHook,
+  failingHook,
+  STATEFUL_SETS,
+  secret,
+  statefulSet,
+  templates,
+  volumeClaim,
+  widget,
+} from './objects.ts';
 
 /** The fields of a spec that are off unless they are set. */
 export function fields(lab: TestLab): void {
@@ -19,9 +29,17 @@ export function fields(lab: TestLab): void {
   describe.concurrent('optional fields', () => {
     test('recreate makes a StatefulSet again, and its claims stay', async () => {
       const policy = { persistentVolumeClaimRetentionPolicy: { whenDeleted: 'Delete' } };
-      const { a, at } = await tenantWith([statefulSet('db', policy)], [statefulSet('db', { ...policy, serviceName: 'new' })]);
+      const { a, at } = await tenantWith(
+        [statefulSet('db', policy)],
+        [statefulSet('db', { ...policy, serviceName: 'new' })],
+      );
       await a.install('app', { ...at(1), recreate: ['StatefulSet/*'] });
-      const owner = { apiVersion: 'apps/v1', kind: 'StatefulSet', name: 'db', uid: await uidOf(a, STATEFUL_SETS, 'db') };
+      const owner = {
+        apiVersion: 'apps/v1',
+        kind: 'StatefulSet',
+        name: 'db',
+        uid: await uidOf(a, STATEFUL_SETS, 'db'),
+      };
       const claim = volumeClaim('data-db-0', { namespace: a.namespace, ownerReferences: [owner] });
       const { uid } = (await a.kube.create(VOLUME_CLAIMS, claim, soon())).metadata;
       await a.patch('app', { spec: at(2) });
@@ -32,7 +50,10 @@ export function fields(lab: TestLab): void {
 
     test('recreate does not replace a claim unasked', async () => {
       const claim = volumeClaim('data');
-      const { a, at } = await tenantWith([claim], [{ ...claim, spec: { ...claim.spec, accessModes: ['ReadWriteMany'] } }]);
+      const { a, at } = await tenantWith(
+        [claim],
+        [{ ...claim, spec: { ...claim.spec, accessModes: ['ReadWriteMany'] } }],
+      );
       await a.install('app', { ...at(1), recreate: ['*'] });
       await a.patch('app', { spec: at(2) });
       expect(await a.fails('app', 'DataAtRisk')).toContain('/data');

@@ -158,7 +158,7 @@ test('a fault of our own shows in the status and a metric, uses no attempt, and 
 });
 
 test('watches are capped, and a values source beyond the cap is still noticed', async () => {
-  const tenants = [];
+  const tenants: Tenant[] = [];
   for (let index = 0; index < 42; index += 1) tenants.push(await lab.tenant());
   onTestFinished(() =>
     Promise.all(tenants.map((it) => it.kubectl(['delete', 'helmrelease/app', '--wait=false']))).then(() => undefined),

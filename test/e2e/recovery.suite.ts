@@ -6,7 +6,7 @@ import { condition, soon, type Tenant } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
 import { chartVersions, webhookThatIsDown } from './arrange.ts';
-import { configMap, endlessHook, hook, failingHook, templates, yaml } from './objects.ts';
+import { configMap, endlessHook, failingHook, hook, templates, yaml } from './objects.ts';
 
 export function recovery(lab: TestLab): void {
   const tenantWith = chartVersions(lab);
@@ -194,22 +194,25 @@ export function recovery(lab: TestLab): void {
   });
 
   describe('restarts', () => {
-    test.each(['SIGTERM', 'SIGKILL'] as const)('after %s, the next start carries on behind a hook, and renders nothing', async (signal) => {
-      const { a, release, at } = await tenantWith([configMap('cm'), endlessHook('pre-install')]);
-      await a.create('app', at(1));
-      await hookIsRunning(a);
-      const { uid } = (await a.read(PODS, 'endless')).metadata;
-      await lab.cluster.processes.stop('reconciler', signal);
-      expect(await a.history(release)).toEqual(['pending-install']);
+    test.each(['SIGTERM', 'SIGKILL'] as const)(
+      'after %s, the next start carries on behind a hook, and renders nothing',
+      async (signal) => {
+        const { a, release, at } = await tenantWith([configMap('cm'), endlessHook('pre-install')]);
+        await a.create('app', at(1));
+        await hookIsRunning(a);
+        const { uid } = (await a.read(PODS, 'endless')).metadata;
+        await lab.cluster.processes.stop('reconciler', signal);
+        expect(await a.history(release)).toEqual(['pending-install']);
 
-      const runs = lab.helmRuns(a).length;
-      await lab.repair();
-      await finishHook(a);
-      await a.reaches('app', 'Deployed');
-      expect(await a.history(release)).toEqual(['deployed']);
-      expect((await a.read(PODS, 'endless')).metadata.uid).toBe(uid);
-      expect(lab.helmRuns(a)).toHaveLength(runs);
-    });
+        const runs = lab.helmRuns(a).length;
+        await lab.repair();
+        await finishHook(a);
+        await a.reaches('app', 'Deployed');
+        expect(await a.history(release)).toEqual(['deployed']);
+        expect((await a.read(PODS, 'endless')).metadata.uid).toBe(uid);
+        expect(lab.helmRuns(a)).toHaveLength(runs);
+      },
+    );
 
     test('an install and an upgrade that a kill left pending are recovered', async () => {
       const versions = [

@@ -52,7 +52,9 @@ test('a reconciler that cannot be fenced waits, and a deposed one ends its worke
   const a = await lab.tenant();
   await product.startReconciler('second', ['--engine=none']);
 
-  await lab.charts.publish('endless', { 'templates/a.yaml': '{{ range until 100000 }}{{ range until 100000 }}{{ end }}{{ end }}' });
+  await lab.charts.publish('endless', {
+    'templates/a.yaml': '{{ range until 100000 }}{{ range until 100000 }}{{ end }}{{ end }}',
+  });
   await a.create('slow', { chartName: 'endless' });
   await until('the rendering in a large worker', () => lab.helmRuns(a).length > 1);
   const helm = Number.parseInt(lab.helmRuns(a).at(-1)!, 10);

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { CONFIG_MAPS } from '../../src/api/built-in.ts';
+import { CONFIG_MAPS, PODS } from '../../src/api/built-in.ts';
 import type { Condition } from '../../src/api/helm-release.ts';
 import { issueAuthority, issueLeaf } from '../../src/certs/issue.ts';
 import { encodeSecretData } from '../../src/kube/secret-data.ts';
@@ -12,6 +12,8 @@ import { startTiller } from '../lab/tiller/process.ts';
 import { useTillerLab } from '../lab/tiller/tiller-lab.ts';
 import { ROOT } from '../lab/tools.ts';
 import { until } from '../lab/wait.ts';
+import { uidOf } from './arrange.ts';
+import { DEPLOYMENTS } from './objects.ts';
 
 const ADDRESS = '127.0.0.2';
 const HELLO = Object.fromEntries(
@@ -32,8 +34,8 @@ async function certificateData(labels: Record<string, string>) {
 }
 
 /** Straight into etcd, so that uids, generations, times and statuses are the old ones. */
-async function load({ cluster }: TestLab, engine: string, repository: string): Promise<any[]> {
-  const text = readFileSync(join(ROOT, `test/fixtures/stored-b626272/${engine}.yaml`), 'utf8');
+async function load({ cluster }: TestLab, file: string, repository: string): Promise<any[]> {
+  const text = readFileSync(join(ROOT, 'test/fixtures', file), 'utf8');
   const objects = parseAllDocuments(
     text.replaceAll('LAB_REPOSITORY', repository).replaceAll('LAB_ADDRESS', ADDRESS),
   ).map((it) => it.toJS());
@@ -63,7 +65,7 @@ describe.each(['helm', 'tiller'])('under %s', (engine) => {
     const charts = await lab.repository({ host: ADDRESS });
     await charts.publish('hello', { ...HELLO, 'Chart.yaml': '{apiVersion: v1, name: hello, version: 1.0.0}' });
     await product.install();
-    const stored = await load(lab, engine, charts.url);
+    const stored = await load(lab, `stored-b626272/${engine}.yaml`, charts.url);
     const live = async () => {
       const list = { apiVersion: 'v1', kind: 'List', items: stored };
       return JSON.parse(await cluster.kubectl(['get', '--filename=-', '-o=json'], list)).items;
@@ -88,5 +90,34 @@ describe.each(['helm', 'tiller'])('under %s', (engine) => {
     await a.patch('full', { spec: { deletionPolicy: 'Delete' } });
     await a.remove('full');
     await until('its object to go', async () => (await a.read(CONFIG_MAPS, 'shop')) === undefined);
+  });
+});
+
+describe('what commit 1b332bd stored', () => {
+  const lab = useLab({ bare: true });
+
+  test('opens whole, carries on where it was pending or waiting, and loses a dropped field at the next upgrade', async () => {
+    const template = readFileSync(join(ROOT, 'test/fixtures/stored-1b332bd/template.txt'));
+    await lab.charts.publish('stored', { 'templates/all.yaml': template });
+    await lab.product.install();
+    await lab.applyPolicy();
+    const stored = await load(lab, 'stored-1b332bd/helm.yaml', lab.charts.url);
+    const a = new Tenant(lab.cluster, 'team-a');
+    // Their timeouts are long past, so the hook and the workload have to be done by the first look.
+    await a.setStatus('pod/migration', { phase: 'Succeeded' });
+    const ready = { replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1 };
+    await a.setStatus('deployment/team-a-waiting', { observedGeneration: 1, ...ready });
+    await lab.product.start();
+
+    const revisions = [];
+    for (const name of ['protected', 'waiting', 'pending']) revisions.push((await a.reaches(name, 'Deployed')).status?.revision);
+    expect(revisions).toEqual([1, 1, 2]);
+    expect(await uidOf(a, PODS, 'migration')).toBe(stored.find(({ kind }) => kind === 'Pod').metadata.uid);
+    expect([lab.charts.requests, (await a.read(DEPLOYMENTS, 'team-a-protected')).metadata.generation]).toEqual([[], 1]);
+
+    await a.patch('protected', { spec: { values: null } });
+    await a.reaches('protected', 'Deployed');
+    expect((await a.read(DEPLOYMENTS, 'team-a-protected')).spec.minReadySeconds).toBeUndefined();
+    expect((await a.kubectl(['delete', 'deployment/team-a-protected'])).stderr).toContain('[Protected]');
   });
 });

@@ -5,7 +5,7 @@ import { soon, type Tenant } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
 import { followAdvice, grantEverywhere } from './grants.ts';
-import { configMap, hook, failingHook, rbac, templates } from './objects.ts';
+import { configMap, failingHook, hook, rbac, templates } from './objects.ts';
 
 export function targets(lab: TestLab): void {
   /** A tenant whose chart places the ConfigMap `copy` in a second namespace, where its user has rights. */

@@ -19,14 +19,14 @@ export const BROKEN = {
   },
   'no-upgrade': {
     file: 'releases/decide/state.js',
-    from: "return { action: 'upgrade' };",
-    to: "return { action: 'remove' };",
+    from: "isCurrent ? current : 'outdated'",
+    to: "isCurrent ? current : 'half-removed'",
     shows: 'foreign-change',
   },
   'no-values-check': {
     file: 'releases/decide/state.js',
-    from: 'latest.inputs === inputs ? current',
-    to: 'true ? current',
+    from: 'isCurrent = latest.inputs === inputs',
+    to: 'isCurrent = true',
     shows: 'false-ready',
   },
   'no-sweep': {
@@ -42,9 +42,9 @@ export const BROKEN = {
     shows: 'left-release',
   },
   'no-finalizer-removal': {
-    file: 'releases/finalize.js',
-    from: '!object.metadata.finalizers?.includes(FINALIZER)',
-    to: 'true',
+    file: 'kube/finalizer.js',
+    from: "{ op: 'remove', path },",
+    to: '',
     shows: 'left-finalizer',
   },
   'no-orphan': {
@@ -52,6 +52,18 @@ export const BROKEN = {
     from: '!HELM_CRD.keepsRelease(object)',
     to: 'true',
     shows: 'lost-unasked',
+  },
+  'no-consent': {
+    file: 'plan/consent.js',
+    from: 'return consentFor(live.kind, live.metadata)',
+    to: "return 'nobody'",
+    shows: 'lost-unasked',
+  },
+  'no-resume': {
+    file: 'releases/pending.js',
+    from: 'latest.inputs === desired.inputs',
+    to: 'false',
+    shows: 'hook-ran-twice',
   },
   'no-fence': {
     file: 'replicas/replica.js',

@@ -6,6 +6,7 @@ export interface Violation {
     | 'foreign-change'
     | 'two-actors'
     | 'lost-unasked'
+    | 'hook-ran-twice'
     | 'false-refusal'
     | 'slow-take-over'
     | 'leak'
@@ -101,12 +102,21 @@ export function lostUnasked(changes: Change[]): Violation[] {
   const keptBy = new Map<string, string>();
   return changes
     .filter(({ kind }) => kind === 'data')
-    .flatMap(({ id, revision, deleted, release }): Violation[] => {
+    .flatMap(({ id, revision, deleted, terminating, release }): Violation[] => {
       const before = keptBy.get(id) ?? release;
       keptBy.set(id, release);
-      const loss = deleted ? 'was deleted' : before !== release && `of ${before} was overwritten by ${release}`;
+      const loss = deleted || terminating ? 'was deleted' : before !== release && `of ${before} was overwritten by ${release}`;
       return loss ? [{ rule: 'lost-unasked', revision, detail: `${id} ${loss}` }] : [];
     });
+}
+
+/** The story's hook never fails, and no two of its upgrades have the same values. */
+export function hooksRunTwice(changes: Change[]): Violation[] {
+  const runs = changes.filter(({ kind }) => kind === 'hook');
+  return [...Map.groupBy(runs, ({ greeting }) => greeting)].flatMap(([greeting, [first, ...later]]): Violation[] => {
+    const again = later.find(({ uid }) => uid !== first?.uid);
+    return again ? [{ rule: 'hook-ran-twice', revision: again.revision, detail: `${again.id} for ${greeting}` }] : [];
+  });
 }
 
 function foreignChange(change: Change, users: Change[], store: Store): string | undefined {

@@ -60,7 +60,7 @@ const restart = (signal: 'SIGKILL' | 'SIGTERM') =>
 export const FAULTS = {
   'kill a webhook': (scene) => killWebhooks(scene, [scene.dice.pick(scene.lab.product.webhooks)]),
   'kill every webhook': (scene) => killWebhooks(scene, scene.lab.product.webhooks),
-  'kill Helm': midRun(async (name, { lab }) => lab.cluster.processes.killChildren(name) > 0),
+  'kill the workers': midRun(async (name, { lab }) => lab.cluster.processes.killChildren(name) > 0),
   'kill a reconciler': restart('SIGKILL'),
   'restart a reconciler': restart('SIGTERM'),
 
@@ -125,7 +125,7 @@ export const LOSSES: Fault[] = ['freeze a reconciler', 'cut a reconciler off'];
 
 /** Those that leave our processes running, so that a leak in them can show. */
 export const SOAK_FAULTS: Fault[] = [
-  'kill Helm',
+  'kill the workers',
   'stall a reconciler',
   'compact etcd',
   'delay the connection',

@@ -12,9 +12,9 @@ export interface Change {
   revision: number;
   /**
    * A `record` is one of Helm's Secrets. A `workload` is the ConfigMap that a release makes. `foreign` is an object of
-   * another governed kind, and `data` is what a story must not lose.
+   * another governed kind, `data` is what a story must not lose, and a `hook` is what it must not run twice.
    */
-  kind: 'object' | 'foreign' | 'claim' | 'record' | 'workload' | 'data';
+  kind: 'object' | 'foreign' | 'claim' | 'record' | 'workload' | 'data' | 'hook';
   /** namespace/name, or namespace/Kind:name for a foreign object. */
   id: string;
   deleted: boolean;
@@ -25,6 +25,8 @@ export interface Change {
   owner?: string;
   /** What an object's values ask for, or a workload has. No two edits ask for the same. */
   greeting?: string;
+  /** Of a hook. */
+  uid?: string;
   /** Of a record. */
   status?: string;
   /** Of an object. */
@@ -43,6 +45,9 @@ function factsOf(object: any): Omit<Change, 'revision' | 'id' | 'deleted'> | und
   const { namespace, name, labels = {} } = metadata;
   if (kind === 'ReleaseClaim') return { kind: 'claim', release: spec.releaseName };
   if (kind === 'ConfigMap' && data?.keptBy) return { kind: 'data', release: data.keptBy };
+  if (kind === 'PersistentVolumeClaim' && labels.keptBy)
+    return { kind: 'data', release: labels.keptBy, terminating: metadata.deletionTimestamp !== undefined };
+  if (kind === 'Pod' && labels.ranFor) return { kind: 'hook', release: '', greeting: labels.ranFor, uid: metadata.uid };
   if (!NAMESPACES.includes(namespace)) return undefined;
   if (kind === 'Application' || apiVersion.includes('fluxcd')) {
     const releases = spec.sources?.map(({ helm }: any) => helm.releaseName) ?? [spec.releaseName];

@@ -6,7 +6,7 @@ import { Governing } from '../lab/governing.ts';
 import { TestLab } from '../lab/test-lab.ts';
 import { Actor, HAND_INSTALLED, OBJECT_NAMES } from './actor.ts';
 import { brokenProgram, type Variant } from './broken.ts';
-import { leftovers, lostUnasked, safetyViolations, unsettled, type Violation } from './checker.ts';
+import { hooksRunTwice, leftovers, lostUnasked, safetyViolations, unsettled, type Violation } from './checker.ts';
 import { deadHeat } from './dead-heat.ts';
 import { FAULTS, type Fault, type Scene } from './faults.ts';
 import { FOREIGN_KINDS, ForeignActor } from './foreign-actor.ts';
@@ -113,6 +113,7 @@ async function play(plan: Plan, scene: Scene): Promise<Report> {
     const found = [
       ...safetyViolations(changes, setUp),
       ...lostUnasked(changes),
+      ...hooksRunTwice(changes),
       ...twoActors(lab.apiAudit()).violations,
     ];
     return plan.stopAt!.every((rule) => found.some((it) => it.rule === rule));
@@ -134,7 +135,7 @@ async function play(plan: Plan, scene: Scene): Promise<Report> {
     report.violations.push(...(await check()));
   };
   await eventually(async () => unsettled(await history.caughtUp()));
-  report.violations.push(...lostUnasked(await history.caughtUp()));
+  report.violations.push(...lostUnasked(await history.caughtUp()), ...hooksRunTwice(history.changes));
   // A broken variant may never let a namespace go, and `leftovers` then tells of its claims.
   const tornDown = tellers.map(({ tenant }) => tenant.tearDown().catch(() => undefined));
   await Promise.all([...actors, ...foreign].map((actor) => actor.delete()));
@@ -165,7 +166,7 @@ async function playRounds(plan: Plan, scene: Scene, report: Report, players: Pla
       tally(report.faults, fault);
       deck.shift();
     });
-    if (idleRounds >= MAX_IDLE_ROUNDS) throw new Error(`Helm was idle for ${idleRounds} rounds, so the run is stuck`);
+    if (idleRounds >= MAX_IDLE_ROUNDS) throw new Error(`no revision began for ${idleRounds} rounds, so the run is stuck`);
     // Every request has had its answer, so this is two quiet minutes passing.
     await lapseAll(lab.cluster);
     plan.onRound?.(report);

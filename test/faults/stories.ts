@@ -1,6 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { CONFIG_MAPS } from '../../src/api/built-in.ts';
 import { HELM_RELEASES, type HelmRelease } from '../../src/api/helm-release.ts';
+import { configMap, endlessHook, templates, volumeClaim } from '../e2e/objects.ts';
 import { NOISE } from '../lab/noisy.ts';
 import { condition, soon, type Tenant } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
@@ -13,6 +14,11 @@ const CHART = {
   'templates/data.yaml':
     '{apiVersion: v1, kind: ConfigMap, metadata: {name: data}, data: {keptBy: "{{ .Release.Name }}"}}',
 };
+const volume = (name: string) => volumeClaim(name, { labels: { keptBy: '{{ .Release.Name }}' } });
+/** The first version has the claim, and the others rename it, drop it and make its name a template. */
+const VOLUME_VERSIONS = [volume('data'), volume('renamed'), configMap('none'), volume('{{ .Release.Name }}-data')];
+const MIGRATION = endlessHook('pre-upgrade');
+Object.assign(MIGRATION.metadata, { labels: { ranFor: 'turn-{{ .Values.turn }}' } });
 const SPEC = { chartName: 'data' };
 const ADOPTING = { annotations: { 'helm-tenancy.dev/adopt': 'true' } };
 const HAND_OVER = 'helm-tenancy.dev/hand-over-to';
@@ -65,6 +71,21 @@ const STORIES: Record<string, Story> = {
     },
   },
 
+  volumes: {
+    begin: (tenant) => tenant.install('app', { chartName: 'volumes', version: '1.0.0' }),
+    next: (tenant, _, turn) =>
+      tenant.patch('app', { spec: { version: `${(turn % VOLUME_VERSIONS.length) + 1}.0.0`, values: `turn: ${turn}` } }),
+  },
+
+  migrations: {
+    begin: (tenant) => tenant.install('app', { chartName: 'migrations', timeout: '1h' }),
+    next(tenant, objects, turn) {
+      if (says(objects.get('app')!, 'Deployed')) return tenant.patch('app', { spec: { values: `turn: ${turn}` } });
+      // The hook runs for a few seconds, so that faults strike meanwhile.
+      return turn % 4 === 0 ? tenant.setStatus('pod/endless', { phase: 'Succeeded' }).catch(() => undefined) : undefined;
+    },
+  },
+
   shared: {
     begin: (tenant) => tenant.install('first', SPEC),
     next(tenant, objects) {
@@ -82,6 +103,9 @@ export interface Storyteller extends Player {
 /** Each story in a namespace of its name, and a noisy tenant who is told to try again and again. */
 export async function beginStories(lab: TestLab, stage: Stage): Promise<Storyteller[]> {
   await lab.charts.publish('data', CHART);
+  await lab.charts.publish('migrations', templates(MIGRATION));
+  for (const [index, object] of VOLUME_VERSIONS.entries())
+    await lab.charts.publish('volumes', templates(object), `${index + 1}.0.0`);
   const tellers = Object.entries(STORIES).map(async ([namespace, story]) => {
     const tenant = await lab.tenant(namespace);
     await story.begin(tenant);

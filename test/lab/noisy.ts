@@ -98,11 +98,56 @@ export const NOISE = {
   async 'a record with a null hook'(lab) {
     const tenant = await lab.tenant();
     await tenant.install('r0');
-    const secret = await tenant.read(SECRETS, `sh.helm.release.v1.${tenant.namespace}-r0.v1`);
-    const record = JSON.parse(gunzipSync(Buffer.from(atob(secret.data.release), 'base64')).toString());
-    const release = btoa(gzipSync(JSON.stringify({ ...record, hooks: [null] })).toString('base64'));
-    await tenant.kube.replace(SECRETS, { ...secret, data: { release } }, soon());
+    await editRecord(tenant, () => ({ hooks: [null] }));
     await tenant.patch('r0', { spec: { values: 'greeting: again' } });
     return [tenant];
+  },
+
+  async 'a record that lists a large object 2,500 times'(lab) {
+    const tenant = await lab.tenant();
+    const annotations = { 'helm-tenancy.dev/hand-over-to': 'x'.repeat(250_000) };
+    await tenant.kube.create(CONFIG_MAPS, configMap('large', { namespace: tenant.namespace, annotations }), soon());
+    return deletedWith(tenant, () => ({ manifest: `---\n${yaml(configMap('large'))}`.repeat(2500) }));
+  },
+
+  async 'a record full of aliases'(lab) {
+    const roleRef = Array.from({ length: 27 }, (_, index) => `k${index}: *a`).join(', ');
+    const binding = (index: number) =>
+      `---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: b${index}}, ` +
+      `x: &a ${'x'.repeat(100_000)}, roleRef: {${roleRef}}}\n`;
+    return deletedWith(await lab.tenant(), () => ({ manifest: Array.from({ length: 330 }, (_, at) => binding(at)).join('') }));
+  },
+
+  async 'an endless hook that only its record names'(lab) {
+    const manifest = yaml({ ...endlessHook(''), metadata: { name: 'endless' } });
+    const hooks = [{ name: 'endless', kind: 'Pod', path: 'hook.yaml', manifest, events: ['pre-delete'] }];
+    return deletedWith(await lab.tenant(), () => ({ hooks }));
+  },
+
+  async 'endless hooks with 7 MiB of values'(lab) {
+    const tenant = await withValues(lab, { 'values.yaml': `# ${'x'.repeat(0.875 * MIB)}` });
+    for (const [index, event] of ['pre-install', 'pre-İnstall'].entries()) {
+      const pod = { ...endlessHook(event), metadata: { name: `r${index}`, ...hook(event) } };
+      await lab.charts.publish(`heavy-${index}`, templates(pod));
+      await tenant.create(`r${index}`, { chartName: `heavy-${index}`, timeout: '1h', valuesFrom: Array(8).fill(BIG) });
+    }
+    return [tenant];
+  },
+
+  async 'a values source with 60,000 keys, listed 32 times'(lab) {
+    const keys = Object.fromEntries(Array.from({ length: 60_000 }, (_, index) => [`k${index}`, '']));
+    const tenant = await withValues(lab, { ...keys, 'values.yaml': 'a: b' });
+    for (let index = 0; index < 6; index += 1) await tenant.create(`r${index}`, { valuesFrom: Array(32).fill(BIG) });
+    return [tenant];
+  },
+
+  async 'a repository that drips'(lab) {
+    const repository = await lab.repository();
+    repository.intercept = (_, response) => {
+      const drip = setInterval(() => response.write(`# ${'x'.repeat(2000)}\n`), 100);
+      response.once('close', () => clearInterval(drip));
+      return true;
+    };
+    return creating(lab, 1, 6, () => ({ repoUrl: repository.url }));
   },
 } satisfies Record<string, Noise>;
