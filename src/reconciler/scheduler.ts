@@ -119,11 +119,14 @@ export class Scheduler {
   }
 
   #dequeue(queued: Queued): void {
-    const tenants = this.#queueOf(queued);
-    const jobs = tenants.get(queued.tenant);
-    if (!jobs?.delete(queued)) return;
-    tenants.delete(queued.tenant);
-    if (jobs.size > 0) tenants.set(queued.tenant, jobs);
+    if (this.#queueOf(queued).get(queued.tenant)?.delete(queued)) this.#sendToBack(queued);
+  }
+
+  #sendToBack(ticket: Ticket): void {
+    const tenants = this.#queueOf(ticket);
+    const jobs = tenants.get(ticket.tenant);
+    tenants.delete(ticket.tenant);
+    if (jobs !== undefined && jobs.size > 0) tenants.set(ticket.tenant, jobs);
   }
 
   /** Each tenant's next job in each queue. */
@@ -146,7 +149,7 @@ export class Scheduler {
     for (let started = true; started; ) {
       const heads = this.#heads();
       const slotless = heads.filter((it) => this.#slotsOf(it).length === 0);
-      const inTurn = [...slotless.filter((it) => this.#isQuiet(it)), ...heads];
+      const inTurn = [...slotless.filter((it) => this.#isQuiet(it) || this.#isOverdue(it)), ...heads];
       started = inTurn.some((queued) => {
         const slot = this.#slotFor(queued, slotless);
         if (slot !== undefined) this.#start(queued, slot);
@@ -168,6 +171,11 @@ export class Scheduler {
     if (ticket.lane === 'deletes') return own.every(({ kind, jobs }) => kind !== 'quiet' || jobs.size === 0);
     const isChanging = own.some(({ jobs }) => jobs.values().some(({ lane }) => lane !== 'reviews'));
     return !isChanging && this.#queueOf(ticket).get(ticket.tenant)?.size === 1;
+  }
+
+  /** A steady stream of quiet tenants must not keep one with several changes out for ever. */
+  #isOverdue({ lane, since }: Queued): boolean {
+    return lane !== 'reviews' && performance.now() - since > this.#patienceMs;
   }
 
   #slotFor(queued: Queued, slotless: Queued[]): Slot | undefined {
@@ -208,6 +216,8 @@ export class Scheduler {
       },
       end: () => {
         slot.jobs.delete(running);
+        // Those who came while it ran go before its tenant's next job.
+        this.#sendToBack(queued);
         this.#dispatchIn(0);
       },
     });
