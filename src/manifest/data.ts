@@ -64,11 +64,22 @@ export function whyHoldsData(live: KubeObject, context: DataContext): string | u
  * `replicas` means one. `keep` does not help here, since Kubernetes deletes the claims itself.
  */
 export function whyScalingLosesData(live: KubeObject, after: KubeObject): string | undefined {
-  const replicasOf = (object: KubeObject): number => Number(valueAt(object, 'spec', 'replicas') ?? 1);
-  const [from, to] = [replicasOf(live), replicasOf(after)];
-  return to < from && deletesClaims(after, 'whenScaled')
-    ? `it would go from ${from} replicas to ${to}, and its retention policy deletes the volume claims of the rest`
-    : undefined;
+  const [from, to] = [ordinalsOf(live), ordinalsOf(after)];
+  const losesPods = from.count > 0 && (to.start > from.start || to.start + to.count < from.start + from.count);
+  if (!losesPods || !deletesClaims(after, 'whenScaled')) return undefined;
+  const change =
+    to.start === from.start
+      ? `go from ${from.count} replicas to ${to.count}`
+      : `keep only its pods from ordinal ${to.start} to ${to.start + to.count - 1}`;
+  return `it would ${change}, and its retention policy deletes the volume claims of the rest`;
+}
+
+/** Which pods a StatefulSet has. */
+export function ordinalsOf(set: KubeObject): { start: number; count: number } {
+  return {
+    start: Number(valueAt(set, 'spec', 'ordinals', 'start') ?? 0),
+    count: Number(valueAt(set, 'spec', 'replicas') ?? 1),
+  };
 }
 
 export function isStatefulSet({ apiVersion, kind }: Type): boolean {

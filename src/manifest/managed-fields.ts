@@ -32,6 +32,12 @@ export function hasOtherManagers(live: KubeObject): boolean {
   return entriesOf(live).length === 0 || others.some(({ subresource }) => subresource !== 'status');
 }
 
+/** Whether an apply that leaves out this field of the spec would remove it: Helm has set it, and nobody else has. */
+export function isOnlyHelms(live: KubeObject, field: string): boolean {
+  const managers = entriesOf(live).filter(({ fieldsV1 }) => valueAt(fieldsV1, 'f:spec', `f:${field}`) !== undefined);
+  return managers.length > 0 && managers.every(isPredecessor);
+}
+
 /** The object's managedFields with all its predecessors' fields as Helm's applied ones. Undefined if they are already. */
 export function migratedManagers(live: KubeObject): Entry[] | undefined {
   const entries = entriesOf(live);

@@ -1,24 +1,35 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ObjectRef } from '../api/helm-release.ts';
 import { isRecord, type KubeObject } from '../api/object.ts';
+import { isCrd } from '../manifest/crds.ts';
 import { isStatefulSet } from '../manifest/data.ts';
 import { comparable, notContained } from '../manifest/differences.ts';
-import { hasOtherManagers } from '../manifest/managed-fields.ts';
-import { isKept, PROTECTED_LABEL } from '../manifest/ownership.ts';
+import { hasOtherManagers, isOnlyHelms } from '../manifest/managed-fields.ts';
+import { isKept, isNamespace, PROTECTED_LABEL } from '../manifest/ownership.ts';
 import { describeRef, refId } from '../manifest/refs.ts';
 import { groupKindOf } from '../manifest/workload.ts';
 import { textAt, valueAt } from '../naming/field-values.ts';
+import type { Path } from '../policy/path-expression.ts';
 import { bodyOf, withLiveValues, withoutStringData } from './body.ts';
 import { dataNotice, lossOnDelete, lossOnScaling } from './consent.ts';
 import type { StandingOf } from './ownership.ts';
 import type { Parts } from './parts.ts';
 import { isRevision, liveAt, objectsToApply, type Snapshot } from './snapshot.ts';
-import type { ApplyStep, DataLoss, DeleteStep, Notice } from './step.ts';
+import type { ApplyStep, DeleteStep, Notice } from './step.ts';
+
+/** The fields that say which pods a StatefulSet has. */
+const SIZE: Path[] = [
+  ['spec', 'replicas'],
+  ['spec', 'ordinals'],
+];
 
 /** The steps that bring the revision's objects to what it says. What would lose data is in `last` too, or `atRisk`. */
 export function applySteps(snapshot: Snapshot, standingOf: StandingOf): Partial<Parts>[] {
   const [latest, ...older] = snapshot.earlier;
-  const previous = new Map(latest?.objects.map(({ ref, object }) => [refId(ref), object]));
+  const previous = Map.groupBy(
+    snapshot.earlier.flatMap(({ objects }) => objects),
+    ({ ref }) => refId(ref),
+  );
   // Only a revision that is deployed is known to have applied all that it lists.
   const isSettled = older.length === 0 && latest?.revision.status === 'deployed';
 
@@ -36,16 +47,19 @@ export function applySteps(snapshot: Snapshot, standingOf: StandingOf): Partial<
     if (live.metadata.deletionTimestamp !== undefined && snapshot.action !== 'repair')
       return { steps: [{ step: 'await-gone', ref }, create] };
 
-    const before = previous.get(refId(ref));
+    const before = previous.get(refId(ref))?.map((it) => it.object) ?? [];
     const body = bodyOf(located, live, snapshot);
-    const unchanged = isSettled && isDeepStrictEqual(before, object) && isSurelyInSync(body, live);
-    const notice = standing === 'offered' ? takenNotice(ref) : secretNotice(ref, body, live, snapshot);
-    const apply: ApplyStep = { ...create, body, live, unchanged, notice };
     const data = lossOnScaling(live, afterApply(body, live, before), snapshot);
-    if (data !== undefined && data.allowedBy === undefined)
-      return { steps: [{ ...apply, data }], atRisk: [{ ref, data }] };
-    if (snapshot.immutable.has(refId(ref))) return recreation({ ...create, body: withoutLabel(body) }, live, snapshot);
-    return data === undefined ? { steps: [apply] } : scalingDown({ ...apply, data }, live, snapshot);
+    const unchanged = isSettled && !data && isDeepStrictEqual(before, [object]) && isSurelyInSync(body, live);
+    const notice = standing === 'offered' ? takenNotice(ref) : secretNotice(ref, body, live, snapshot);
+    const apply: ApplyStep = { ...create, body, live, unchanged, notice, data };
+    if (data !== undefined && data.allowedBy === undefined) return { steps: [apply], atRisk: [{ ref, data }] };
+    const { now, last } = scalingDown(apply, live, snapshot);
+    if (!snapshot.immutable.has(refId(ref))) return { steps: [now], last };
+    // What is only offered may be overwritten, and not deleted.
+    if (standing === 'offered') return { conflicts: [located] };
+    const anew = { ...create, body: withoutLabel(now.body), ...(now.data && { data, notice: now.notice }) };
+    return { ...recreation(anew, live, snapshot), last };
   });
 }
 
@@ -55,9 +69,11 @@ function isSurelyInSync(body: KubeObject, live: KubeObject): boolean {
 }
 
 /** A field that the chart never set keeps its live value. One that it has dropped goes back to its default. */
-function afterApply(body: KubeObject, live: KubeObject, before: KubeObject | undefined): KubeObject {
-  const neverSet = (field: string): boolean => [body, before].every((it) => valueAt(it, 'spec', field) === undefined);
-  const fields = ['replicas', 'persistentVolumeClaimRetentionPolicy'].filter(neverSet);
+function afterApply(body: KubeObject, live: KubeObject, before: KubeObject[]): KubeObject {
+  // We also set a field that the chart lacks, when we hold its live value for an autoscaler or until a revision succeeds.
+  const neverSet = (field: string): boolean =>
+    [body, ...before].every((it) => valueAt(it, 'spec', field) === undefined) && !isOnlyHelms(live, field);
+  const fields = ['replicas', 'ordinals', 'persistentVolumeClaimRetentionPolicy'].filter(neverSet);
   return withLiveValues(
     body,
     live,
@@ -66,11 +82,11 @@ function afterApply(body: KubeObject, live: KubeObject, before: KubeObject | und
 }
 
 /** The workload keeps its size until the revision has succeeded, so that a rollback still finds its claims. */
-function scalingDown(step: ApplyStep & { data: DataLoss }, live: KubeObject, { action }: Snapshot): Partial<Parts> {
+function scalingDown(step: ApplyStep, live: KubeObject, { action }: Snapshot): { now: ApplyStep; last?: ApplyStep[] } {
+  if (step.data === undefined) return { now: step };
   const scaled = { ...step, notice: dataNotice(step.ref, step.data, 'Scaled down') };
-  if (action !== 'install' && action !== 'upgrade') return { steps: [scaled] };
-  const body = withLiveValues(step.body, live, [['spec', 'replicas']]);
-  return { steps: [{ ...step, body, data: undefined }], last: [scaled] };
+  if (action !== 'install' && action !== 'upgrade') return { now: scaled };
+  return { now: { ...step, body: withLiveValues(step.body, live, SIZE), data: undefined }, last: [scaled] };
 }
 
 function recreation(create: ApplyStep, live: KubeObject, snapshot: Snapshot): Partial<Parts> {
@@ -82,7 +98,9 @@ function recreation(create: ApplyStep, live: KubeObject, snapshot: Snapshot): Pa
     ? dataNotice(ref, data)
     : ({ type: 'Normal', reason: 'Recreated', action: 'recreate', message } as const);
   const remove: DeleteStep = { step: 'delete', ref, live, orphan, replaced: true, data, notice };
-  const mayGo = !isKept(live) && data?.allowedBy !== undefined;
+  const isShared =
+    isCrd(live) || isNamespace(live, snapshot.owner.release.namespace) || snapshot.sharedNamespaces.has(refId(ref));
+  const mayGo = !isKept(live) && !isShared && data?.allowedBy !== undefined;
   return { steps: [remove, { step: 'await-gone', ref }, create], atRisk: data && !mayGo ? [{ ref, data }] : [] };
 }
 

@@ -3,6 +3,8 @@ import type { ObjectRef } from '../api/helm-release.ts';
 import type { KubeObject, ObjectMeta } from '../api/object.ts';
 import {
   ALLOW_DELETE,
+  isStatefulSet,
+  ordinalsOf,
   RESOURCE_POLICY,
   whyHoldsData,
   whyScalingLosesData,
@@ -10,7 +12,7 @@ import {
 } from '../manifest/data.ts';
 import { describeRef, type Named, refsOf } from '../manifest/refs.ts';
 import { matchesObject } from '../manifest/spec-types.ts';
-import { listAt, textAt, valueAt } from '../naming/field-values.ts';
+import { listAt, textAt } from '../naming/field-values.ts';
 import { isYoungerThan } from './ownership.ts';
 import type { Stored } from './revision.ts';
 import type { Change, Snapshot } from './snapshot.ts';
@@ -23,18 +25,15 @@ export function lossOnDelete(live: KubeObject, snapshot: Snapshot): DataLoss | u
   const claims = snapshot.claims.map((it) => ({ ...it, metadata: { ...it.metadata, annotations: undefined } }));
   const why = whyHoldsData(live, { claims, isDataType: snapshot.rules.isDataType });
   if (why === undefined) return undefined;
-  const owned = snapshot.claims.filter(({ ownerUids }) => ownerUids.includes(live.metadata.uid ?? ''));
   const ownsOnly = whyTypeHoldsData(live, snapshot.rules) === undefined;
-  return { why, allowedBy: whoAllows(live, ownsOnly ? owned.map(({ metadata }) => metadata) : [], snapshot) };
+  return { why, allowedBy: whoAllows(live, ownsOnly ? claimsOwnedBy(live, snapshot) : [], snapshot) };
 }
 
 export function lossOnScaling(live: KubeObject, after: KubeObject, snapshot: Snapshot): DataLoss | undefined {
   const why = whyScalingLosesData(live, after);
   if (why === undefined) return undefined;
-  const surplus = new Set(claimNamesOf(live).slice(claimNamesOf(after).length));
-  const claims = snapshot.claims
-    .map(({ metadata }) => metadata)
-    .filter(({ namespace, name }) => namespace === live.metadata.namespace && surplus.has(name));
+  const staying = new Set(claimNamesOf(live, ordinalsOf(after)));
+  const claims = claimsOfSet(live, snapshot).filter(({ name }) => !staying.has(name));
   const failed = undoneRevision(snapshot);
   if (failed !== undefined && claims.every((claim) => wasCreatedBy(failed, claim))) return { why, allowedBy: UNDOING };
   return { why, allowedBy: whoAllows(live, claims, snapshot) };
@@ -47,18 +46,31 @@ export function undoneRevision({ action, earlier: [latest] }: Change): Stored | 
   return action === 'rollback' && latest?.revision.status === 'failed' ? latest : undefined;
 }
 
-export function wasCreatedBy(stored: Stored, metadata: ObjectMeta): boolean {
+function wasCreatedBy(stored: Stored, metadata: ObjectMeta): boolean {
   return !stored.preexisting.includes(metadata.uid ?? '') && isYoungerThan(stored, metadata);
 }
 
+/** Whether the revision made this object, and every claim that would go with it. A new owner may have found old claims. */
+export function wasAllCreatedBy(stored: Stored, live: KubeObject, snapshot: Snapshot): boolean {
+  const claims = [...claimsOwnedBy(live, snapshot), ...(isStatefulSet(live) ? claimsOfSet(live, snapshot) : [])];
+  return [live.metadata, ...claims].every((it) => wasCreatedBy(stored, it));
+}
+
+function claimsOwnedBy({ metadata }: KubeObject, { claims }: Snapshot): ObjectMeta[] {
+  return claims.filter(({ ownerUids }) => ownerUids.includes(metadata.uid ?? '')).map((it) => it.metadata);
+}
+
+function claimsOfSet(set: KubeObject, { claims }: Snapshot): ObjectMeta[] {
+  const names = new Set(claimNamesOf(set));
+  return claims
+    .map((it) => it.metadata)
+    .filter(({ namespace, name }) => namespace === set.metadata.namespace && names.has(name));
+}
+
 /** The claims that a StatefulSet's pods have, by ordinal. */
-export function claimNamesOf(set: KubeObject): string[] {
-  const first = Number(valueAt(set, 'spec', 'ordinals', 'start') ?? 0);
+export function claimNamesOf(set: KubeObject, { start, count } = ordinalsOf(set)): string[] {
   const templates = listAt(set, 'spec', 'volumeClaimTemplates').map((it) => textAt(it, 'metadata', 'name'));
-  const ordinals = Array.from(
-    { length: Math.min(Number(valueAt(set, 'spec', 'replicas') ?? 1), 1000) },
-    (_, at) => first + at,
-  );
+  const ordinals = Array.from({ length: Math.min(count, 1000) }, (_, at) => start + at);
   return ordinals.flatMap((ordinal) => templates.map((name) => `${name}-${set.metadata.name}-${ordinal}`));
 }
 
