@@ -18,7 +18,7 @@ export function differences(a: unknown, b: unknown, path = ''): string[] {
     // With equal items, it is their order that differs.
     return inItems.length > 0 ? inItems : [path];
   }
-  if (!isRecord(a) && !isRecord(b)) return [path];
+  if ([a, b].some((it) => !isRecord(it ?? {})) || (!isRecord(a) && !isRecord(b))) return [path];
   if (path.endsWith(']') && (a === undefined || b === undefined)) return [path];
   const [left, right] = [isRecord(a) ? a : {}, isRecord(b) ? b : {}];
   return Object.keys({ ...left, ...right }).flatMap((field) =>

@@ -30,12 +30,20 @@ function withPatch(object: KubeObject, patch: unknown, field: string): unknown {
   if (!Array.isArray(patch)) return mergePatch(object, structuredClone(patch));
   const copy = structuredClone(object);
   for (const [index, operation] of patch.entries()) {
-    // The library's own messages quote values.
-    if (isOperation(operation) && applyPatch(copy, [operation])[0] === null) continue;
+    if (isOperation(operation) && wasApplied(operation, copy)) continue;
     const message = `operation ${index} of ${field} cannot be applied to ${object.kind} ${object.metadata.name}. Check its op and path.`;
     throw new ReleaseFailure('RenderFailed', message);
   }
   return copy;
+}
+
+/** The library's own messages quote values, and it throws for a path that leads through a number or a text. */
+function wasApplied(operation: Operation, object: KubeObject): boolean {
+  try {
+    return applyPatch(object, [operation])[0] === null;
+  } catch {
+    return false;
+  }
 }
 
 function isOperation(value: unknown): value is Operation {

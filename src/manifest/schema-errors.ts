@@ -59,5 +59,5 @@ function hasKey(item: unknown, key: string): boolean {
 
 /** A key can come from a value. */
 function withoutKeys(path: string): string {
-  return path.replace(/\[.*?\](?=\.|$)/g, '[...]').slice(1, 200);
+  return path.replace(/\[(?:"(?:[^"\\]|\\.)*"|[^\]"])*\]/g, '[...]').slice(1, 200);
 }
