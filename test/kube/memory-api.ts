@@ -65,11 +65,11 @@ export class MemoryApi {
   }
 
   async *lines({ path, signal }: Call): AsyncGenerator<string> {
-    const [watched, query] = path.split('?');
+    const [watched = '', query] = path.split('?');
     for (let seen = Number(new URLSearchParams(query).get('resourceVersion')); ; seen += 1) {
       if (seen === this.#history.length) await once(this.#changes, 'change', { signal });
       const { collection, ...event } = this.#history[seen]!;
-      if (collection === watched) yield JSON.stringify(event);
+      if ([collection, collection.replace(/\/namespaces\/[^/]+\//, '/')].includes(watched)) yield JSON.stringify(event);
     }
   }
 
