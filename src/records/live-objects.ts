@@ -36,6 +36,7 @@ export const HELM_OBJECTS = { labelSelector: 'app.kubernetes.io/managed-by=Helm'
 const AT_ONCE = 16;
 /** From this many objects of one kind in one namespace, a page of a list is cheaper than reading each. */
 const WORTH_A_LIST = 8;
+const PAGE_SIZE = 200;
 
 /** The release that an object shows to exist. A kept object outlives its release, and an owned one may be a copy. */
 export function releaseShownBy(metadata: ObjectMeta): StoredRelease | undefined {
@@ -108,21 +109,21 @@ export class LiveObjects {
   async #readAlike(refs: ObjectRef[]): Promise<void> {
     const resource = refs[0] && (await this.discovery.find(refs[0], this.signal));
     if (resource === undefined) return;
-    const page = refs.length >= WORTH_A_LIST ? await this.#firstPage(resource, refs[0]?.namespace) : undefined;
+    const all = refs.length >= WORTH_A_LIST ? await this.#allIfFew(resource, refs[0]?.namespace) : undefined;
     for (let start = 0; start < refs.length; start += AT_ONCE) {
       const read = async (ref: ObjectRef) =>
-        this.#read.set(refId(ref), page?.get(ref.name) ?? (await this.#get(resource, ref)));
+        this.#read.set(refId(ref), all ? all.get(ref.name) : await this.#get(resource, ref));
       await Promise.all(refs.slice(start, start + AT_ONCE).map(read));
     }
   }
 
-  async #firstPage(resource: Resource, namespace: string | undefined): Promise<Map<string, ObjectMeta> | undefined> {
+  /** By name. Undefined if the namespace has more than a page of them, or we may not list them. */
+  async #allIfFew(resource: Resource, namespace: string | undefined): Promise<Map<string, ObjectMeta> | undefined> {
     if (!COMMON_KINDS.some((kind) => sameType(kind, resource))) return undefined;
-    const pages = this.kube.pages(resource, { namespace, metadataOnly: true, pageSize: 200 }, this.signal);
+    const pages = this.kube.pages(resource, { namespace, metadataOnly: true, pageSize: PAGE_SIZE }, this.signal);
     const first = await pages.next().catch(ignoring(400, 403));
-    return first?.done === false
-      ? new Map(first.value.items.map(({ metadata }) => [metadata.name, metadata]))
-      : undefined;
+    if (first?.done !== false || first.value.items.length >= PAGE_SIZE || !(await pages.next()).done) return undefined;
+    return new Map(first.value.items.map(({ metadata }) => [metadata.name, metadata]));
   }
 
   async #get(resource: Resource, ref: ObjectRef): Promise<Live> {
