@@ -4,7 +4,7 @@ import { gzipSync } from 'node:zlib';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { SECRETS } from '../../src/api/built-in.ts';
 import { claimOf } from '../lab/claims.ts';
-import { argo, crossplane, flux, k3s, ours } from '../lab/governed.ts';
+import { argo, crossplane, fleetBundle, flux, k3s, ours } from '../lab/governed.ts';
 import { Governing } from '../lab/governing.ts';
 import { postReview, reviewOf } from '../lab/reviews.ts';
 import { soon } from '../lab/tenant.ts';
@@ -22,7 +22,7 @@ const DATA = volumeClaim('data');
 
 beforeAll(async () => {
   await lab.product.install();
-  await peers.install(flux, k3s, crossplane, argo);
+  await peers.install(flux, k3s, crossplane, argo, fleetBundle);
   await lab.cluster.kubectl(['apply', '--filename=-'], widgetCrd(DATABASES));
   const resource = `--resource=widgets.${DATABASES}`;
   await until('the role', () => lab.cluster.kubectl(['create', 'clusterrole', 'widgets', '--verb=*', resource]));
@@ -45,12 +45,15 @@ async function unseen(act: () => Promise<unknown>): Promise<void> {
 }
 
 test('the guards fail open, and then go by the live objects of the releases that they missed', async () => {
-  const { a, chart, helm } = await helmUser(lab, 4);
+  const { a, chart, helm, helmAs } = await helmUser(lab, 4);
   const [ledger, bare] = [await chart('ledger', DATA, SETTINGS), await chart('ledger', SETTINGS)];
   const [one, other] = [await chart('one', configMap('one')), await chart('other', configMap('one'))];
   const name = `${a.namespace}-old`;
   await helm(`install seen ${one}`);
+  const web = await chart('web', configMap('web'));
+  await peers.apply(flux.object(`${a.namespace}/web`));
   await unseen(async () => {
+    await helm(`install web ${web}`);
     expect(await helm(`install ${name} ${ledger}`)).toMatchObject(QUIETLY);
     expect(await helm(`upgrade seen ${other}`)).toMatchObject(QUIETLY);
     await helm(`install sharer ${bare} --take-ownership`);
@@ -65,8 +68,12 @@ test('the guards fail open, and then go by the live objects of the releases that
     'ChartChanged seen',
     `DataAtRisk ${name}`,
     'ObjectShared sharer',
+    'ReleaseOwned web',
   ]);
 
+  // Nothing shows which account Flux uses for this release, so this one may be it.
+  const inDoubt = await helmAs(`system:serviceaccount:${a.namespace}:default`, 'rollback web 1');
+  expect(inDoubt).toMatchObject({ failed: false, stderr: expect.stringContaining('may not be its controller') });
   expect(await helm(`uninstall ${name}`)).toMatchObject(refused('DataAtRisk'));
   await a.kubectl(['annotate', 'pvc/data', 'helm.sh/resource-policy-']);
   expect(await helm(`upgrade ${name} ${bare}`)).toMatchObject(refused('DataAtRisk'));
@@ -145,6 +152,29 @@ test('a release whose records are in another namespace is guarded too', async ()
     refused('ReleaseOwned'),
   );
   expect(await apply(web({ releaseName: 'other' }))).toContain('[DataAtRisk]');
+});
+
+test('a Fleet bundle may not be renamed away from a release with data', async () => {
+  const { a, chart, helmAs } = await helmUser(lab, 4);
+  const apply = async (releaseName: string) => {
+    const spec = { helm: { releaseName }, defaultNamespace: a.namespace, targets: [{ clusterName: 'local' }] };
+    return (await lab.cluster.tryKubectl(['apply', '--filename=-'], fleetBundle.object('fleet-local/app', spec)))
+      .stderr;
+  };
+  await lab.tenant('fleet-local');
+  expect(await apply('app')).toBe('');
+  await helmAs('system:serviceaccount:cattle-fleet-system:fleet-agent', `install app ${await chart('app', DATA)}`);
+  expect(await apply('other')).toMatch(/denied.*\[DataAtRisk\]/);
+});
+
+test('of two pipelines that start at once, the one that loses cannot replace the other later', async () => {
+  const { chart, helm } = await helmUser(lab, 4);
+  const charts = [await chart('ledger', SETTINGS), await chart('wiki', SETTINGS)];
+  const deploy = (url: string) => helm(`upgrade --install app ${url}`);
+  const lost = (await Promise.all(charts.map(deploy))).map(({ failed }) => failed);
+  expect(lost.filter(Boolean)).toHaveLength(1);
+  expect(await deploy(charts[lost.indexOf(true)]!)).toMatchObject(refused('ChartChanged'));
+  expect(await deploy(charts[lost.indexOf(false)]!)).toMatchObject(QUIETLY);
 });
 
 test('the object guard sees hooks, lists, cluster-scoped objects and records in ConfigMaps', async () => {
