@@ -14,6 +14,12 @@ export const HELM_RELEASES: Resource = {
 export const FINALIZER = 'helm.bitnami.com/helmrelease';
 export const ADOPT_ANNOTATION = 'helm-tenancy.dev/adopt';
 export const RETRY_ANNOTATION = 'helm-tenancy.dev/retry';
+/** A new value repairs drift once. */
+export const REPAIR_ANNOTATION = 'helm-tenancy.dev/repair';
+/** `TO/FROM/GENERATION` asks for revision TO, for as long as FROM is the newest and the spec is at that generation. */
+export const ROLLBACK_ANNOTATION = 'helm-tenancy.dev/rollback';
+/** The user whose write last changed the spec, or asked for a rollback. Only the webhook sets it. */
+export const CHANGED_BY_ANNOTATION = 'helm-tenancy.dev/changed-by';
 
 /** Whether an object of any kind may take over a release that has no owner. `replace` also accepts what that loses. */
 export function adoptionOf({ metadata }: KubeObject): false | 'true' | 'replace' {
@@ -192,4 +198,8 @@ export interface HelmRelease extends KubeObject {
   metadata: ObjectMeta & { namespace: string; uid: string };
   spec?: Partial<Record<keyof HelmReleaseSpec, unknown>>;
   status?: HelmReleaseStatus;
+}
+
+export function findCondition(status: HelmReleaseStatus | undefined, type: string): Condition | undefined {
+  return status?.conditions?.find((it) => it.type === type);
 }

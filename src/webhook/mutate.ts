@@ -1,8 +1,8 @@
 import { FINALIZER, HELM_RELEASES } from '../api/helm-release.ts';
 import { isRecord } from '../api/object.ts';
-import type { PatchOperation } from '../kube/client.ts';
 import { valueAt } from '../naming/field-values.ts';
 import { defaultReleaseName, effectiveReleaseName, explicitReleaseName } from '../naming/release-name.ts';
+import { changedByPatch } from './changed-by.ts';
 import type { Write } from './review.ts';
 import { allow, deny, type Verdict } from './verdict.ts';
 
@@ -16,7 +16,7 @@ export function mutate(write: Write): Verdict {
     const message = 'spec.values is YAML text, and this is a map. Write it under spec.valuesObject, or as "values: |".';
     return deny('ValuesNotText', message);
   }
-  const patch: PatchOperation[] = [];
+  const patch = changedByPatch(write);
   const releaseName = explicitReleaseName(object) ?? impliedName(write);
   if (releaseName !== undefined && isRecord(object['spec']) && (object['spec']['releaseName'] ?? '') === '') {
     patch.push({ op: 'add', path: '/spec/releaseName', value: releaseName });

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { CHANGED_BY_ANNOTATION, FINALIZER } from '../../src/api/helm-release.ts';
 import { RELEASE_CLAIMS } from '../../src/api/release-claim.ts';
 import { claimOf, settled } from '../lab/claims.ts';
 import { soon } from '../lab/tenant.ts';
@@ -107,4 +108,26 @@ test('a delete needs no webhook', async () => {
   await lab.cluster.processes.stop('webhook-0');
   await a.remove('app');
   expect(await a.history(`${a.namespace}-app`)).toEqual([]);
+});
+
+test('a tenant cannot put another name on its edit, and applying the same file again changes nothing', async () => {
+  const [a, b] = [await lab.tenant(), await lab.tenant()];
+  await a.admitUser(b);
+  const changedBy = async () => (await a.get('app'))?.metadata.annotations?.[CHANGED_BY_ANNOTATION];
+  const asB = (...args: string[]) =>
+    lab.cluster.tryKubectl([`--as=${b.namespace}`, `-n=${a.namespace}`, ...args], file);
+  const forge = () => asB('annotate', 'helmrelease/app', '--overwrite', `${CHANGED_BY_ANNOTATION}=admin`);
+  const file = a.manifest('app', { suspend: true }, { finalizers: ['example.com/hold', FINALIZER] });
+  await a.kubectl(['apply', '--server-side', '-f', '-'], file);
+  await forge();
+  for (const args of [['diff', '--server-side'], ['apply', '--server-side'], ['replace']])
+    expect(await asB(...args, '-f', '-'), args[0]).toMatchObject({ failed: false });
+  expect(await changedBy()).toBe(a.namespace);
+  await asB('patch', 'helmrelease/app', '--type=merge', `--patch={"spec":{"version":"1.0.0"}}`);
+  expect(await changedBy()).toBe(b.namespace);
+
+  // Other writes to an object that is being deleted never reach the webhook.
+  await a.kubectl(['delete', 'helmrelease/app', '--wait=false']);
+  expect(await forge()).toMatchObject({ failed: false });
+  expect(await changedBy()).toBe(b.namespace);
 });

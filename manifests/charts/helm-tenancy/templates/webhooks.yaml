@@ -25,7 +25,9 @@ webhooks:
       - name: not-finishing-a-delete
         expression: >-
           request.operation == 'CREATE' || !has(oldObject.metadata.deletionTimestamp) ||
-          object.?spec != oldObject.?spec
+          object.?spec != oldObject.?spec ||
+          object.metadata.?annotations[?'helm-tenancy.dev/changed-by'] !=
+          oldObject.metadata.?annotations[?'helm-tenancy.dev/changed-by']
     reinvocationPolicy: IfNeeded
 ---
 apiVersion: admissionregistration.k8s.io/v1
