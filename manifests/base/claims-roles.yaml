@@ -70,6 +70,14 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]
+  # For the policy reports, each of which has this name.
+  - apiGroups: [helm-tenancy.dev]
+    resources: [releasesummaries, refusallogs]
+    verbs: [get, list, watch]
+  - apiGroups: [openreports.io, wgpolicyk8s.io]
+    resources: [reports, policyreports]
+    resourceNames: [helm-tenancy]
+    verbs: [list, watch, create, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

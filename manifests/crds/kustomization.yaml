@@ -5,4 +5,5 @@ resources:
   - helmreleases.yaml
   - releaseclaims.yaml
   - releasesummaries.yaml
+  - refusallogs.yaml
   - tenancypolicies.yaml

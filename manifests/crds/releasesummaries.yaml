@@ -48,6 +48,8 @@ spec:
                       maximum: 9007199254740991
                     chart:
                       type: string
+                    chartVersion:
+                      type: string
                     objects:
                       type: array
                       items:
@@ -94,6 +96,8 @@ spec:
                       minimum: -9007199254740991
                       maximum: 9007199254740991
                     chart:
+                      type: string
+                    chartVersion:
                       type: string
                     objects:
                       type: array

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { CRDS } from './built-in.ts';
 import { HELM_RELEASES, helmReleaseSpec, helmReleaseStatus } from './helm-release.ts';
 import { apiVersionOf, type KubeObject, type Resource } from './object.ts';
+import { REFUSAL_LOGS, refusalLogSpec } from './refusal-log.ts';
 import { RELEASE_CLAIMS, releaseClaimSpec, releaseClaimStatus } from './release-claim.ts';
 import { RELEASE_SUMMARIES, releaseSummarySpec } from './release-summary.ts';
 import { POLICY_NAME, TENANCY_POLICIES, tenancyPolicySpec, tenancyPolicyStatus } from './tenancy-policy.ts';
@@ -86,6 +87,17 @@ export const CUSTOM_RESOURCE_DEFINITIONS: KubeObject[] = [
       { name: 'Chart', type: 'string', jsonPath: '.spec.deployed.chart' },
       { name: 'Revision', type: 'integer', jsonPath: '.spec.deployed.number' },
       { name: 'Owner', type: 'string', jsonPath: '.spec.owner' },
+    ],
+  ),
+  crd(
+    REFUSAL_LOGS,
+    z
+      .object({ spec: refusalLogSpec })
+      .describe("The writes to a namespace's releases that Warn or Audit let through. Only helm-tenancy writes these."),
+    [
+      { name: 'Release', type: 'string', jsonPath: '.spec.entries[0].releaseName' },
+      { name: 'Reason', type: 'string', jsonPath: '.spec.entries[0].reason' },
+      { name: 'Last', type: 'date', jsonPath: '.spec.entries[0].time' },
     ],
   ),
   crd(

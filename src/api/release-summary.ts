@@ -29,6 +29,7 @@ const listedObject = z.object({
 const revision = z.object({
   number: z.int(),
   chart: z.string(),
+  chartVersion: z.string().optional(),
   objects: z.array(listedObject),
   partial: z.boolean().optional().describe('It has more objects than are listed here.'),
 });

@@ -1,6 +1,7 @@
 import { NAMESPACES } from '../api/built-in.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Policy } from '../policy/policy.ts';
+import { shareTenant } from '../policy/tenant.ts';
 
 /** Whether a message for the namespace `viewer` may name a holder in the namespace `home`. In doubt, it may not. */
 export async function mayNameHolder(
@@ -11,8 +12,6 @@ export async function mayNameHolder(
   const { names, tenantLabel } = policy;
   if (names.revealHolders || home === (viewer ?? '')) return true;
   if (tenantLabel === undefined || viewer === undefined) return false;
-  const tenantOf = async (name: string): Promise<string | undefined> =>
-    (await kube.getMetadata(NAMESPACES, { name }, signal).catch(() => undefined))?.labels?.[tenantLabel];
-  const [ours, theirs] = await Promise.all([viewer, home].map(tenantOf));
-  return Boolean(ours) && ours === theirs;
+  const read = (name: string) => kube.getMetadata(NAMESPACES, { name }, signal).catch(() => undefined);
+  return shareTenant(await Promise.all([viewer, home].map(read)), policy);
 }

@@ -2,16 +2,17 @@
 import { basename } from 'node:path';
 import { Command } from 'commander';
 import { messageOf } from '../kube/errors.ts';
+import { resumeCommand, retryCommand, suspendCommand } from './actions.ts';
 import { adoptCommand } from './adopt.ts';
 import { checkCommand } from './check.ts';
 import { convertCommand } from './convert.ts';
 import { diffCommand } from './diff.ts';
 import { grantCommand } from './grant.ts';
 import { installCommand, upgradeCommand } from './install.ts';
+import { listCommand } from './list.ts';
 import { offboardCommand } from './offboard.ts';
 import { displayed } from './output.ts';
 import { reconcileCommand } from './reconcile.ts';
-import { retryCommand } from './retry.ts';
 import { scanCommand } from './scan.ts';
 import { uninstallCommand } from './uninstall.ts';
 import { VERSION } from './version.ts';
@@ -38,7 +39,8 @@ const program = new Command(asPlugin ? 'kubectl tenancy' : 'helm-tenancy')
   .enablePositionalOptions();
 
 const GROUPS = {
-  'Releases:': [installCommand, upgradeCommand, diffCommand, retryCommand, adoptCommand, whoCommand, whyCommand],
+  'Look at releases:': [listCommand, whoCommand, whyCommand, diffCommand],
+  'Change a release:': [installCommand, upgradeCommand, adoptCommand, retryCommand, suspendCommand, resumeCommand],
   'The cluster:': [checkCommand, scanCommand, grantCommand, offboardCommand, convertCommand, uninstallCommand],
   'Servers:': [webhookCommand, reconcileCommand],
 };

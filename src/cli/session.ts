@@ -3,6 +3,7 @@ import { text } from 'node:stream/consumers';
 import { type Command, Option } from 'commander';
 import { hasCode, messageOf } from '../kube/errors.ts';
 import type { Session } from '../operate/session.ts';
+import type { Survey } from '../operate/survey.ts';
 import type { HelmSession } from '../operate/workbench.ts';
 import type { Policy } from '../policy/policy.ts';
 import { type Cluster, type KubectlOptions, withKubectlOptions } from './cluster.ts';
@@ -57,6 +58,13 @@ export async function policyOf(options: Pick<HelmOptions, 'policy'>, { kube, sig
     warn('you may not read the TenancyPolicy, so its defaults are assumed. --policy takes a copy of it.');
     return (await import('../policy/policy.ts')).compilePolicy(undefined);
   }
+}
+
+/** For a command that needs little more of the policy than its kinds, so that a tenant is not warned of it each time. */
+export async function surveyFor(cluster: Cluster, within: string | undefined): Promise<Survey> {
+  const session = sessionOf(cluster);
+  const policy = await policyOf({}, { ...session, warn() {} });
+  return (await import('../operate/survey.ts')).surveyOf(session, policy, within);
 }
 
 /** `-` is standard input. */

@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { type KubectlOptions, readCluster, withKubectlOptions } from './cluster.ts';
 import { type OutputOptions, outputOption, print } from './output.ts';
-import { policyOf, sessionOf } from './session.ts';
+import { surveyFor } from './session.ts';
 
 export function whoCommand(): Command {
   return withKubectlOptions(new Command('who'))
@@ -11,8 +11,7 @@ export function whoCommand(): Command {
     .action(async (release: string, options: KubectlOptions & OutputOptions) => {
       const { who, describeWho } = await import('../operate/who.ts');
       await readCluster(options, async (cluster) => {
-        const session = sessionOf(cluster);
-        print(await who(release, session, () => policyOf({}, session)), describeWho, options);
+        print(await who(release, await surveyFor(cluster, cluster.namespace)), describeWho, options);
       });
     });
 }

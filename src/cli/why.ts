@@ -1,21 +1,18 @@
 import { Command } from 'commander';
 import { type KubectlOptions, readCluster, withKubectlOptions } from './cluster.ts';
 import { type OutputOptions, outputOption, print } from './output.ts';
-import { sessionOf } from './session.ts';
+import { sessionOf, surveyFor } from './session.ts';
 
 export function whyCommand(): Command {
   return withKubectlOptions(new Command('why'))
-    .description('Say why a HelmRelease is not Ready, Healthy or in sync, and what to do next.')
-    .argument('<name>', 'the HelmRelease')
+    .description('Say why a release is not Ready, Healthy or in sync, and what to do next.')
+    .argument('<name>', "the HelmRelease, or another controller's object")
     .addOption(outputOption())
     .action(async (name: string, options: KubectlOptions & OutputOptions) => {
-      const [{ why, describeWhy }, { getHelmRelease }] = await Promise.all([
-        import('../operate/why.ts'),
-        import('../operate/session.ts'),
-      ]);
+      const { whyNamed, describeWhy } = await import('../operate/why.ts');
       await readCluster(options, async (cluster) => {
-        const session = sessionOf(cluster);
-        print(await why(await getHelmRelease(name, session), session), describeWhy, options);
+        const answer = await whyNamed(name, sessionOf(cluster), () => surveyFor(cluster, cluster.namespace));
+        print(answer, describeWhy, options);
       });
     });
 }

@@ -15,7 +15,8 @@ export interface Finding extends Partial<Place> {
     | 'ObjectShared'
     | 'ChartChanged'
     | 'DataAtRisk'
-    | 'ReleaseOwned';
+    | 'ReleaseOwned'
+    | 'LetThrough';
   /** `error` is what the policy would refuse. */
   level: 'error' | 'warning' | 'note';
   /** Empty for a TenancyPolicy. */
@@ -24,6 +25,8 @@ export interface Finding extends Partial<Place> {
   object?: string;
   /** Where the records of such a release are. */
   namespace?: string;
+  /** For `LetThrough`: the write that Warn or Audit admitted, and what Enforce would refuse it for. */
+  letThrough?: { reason: string; time: string; user: string };
   holder?: Partial<Place> & { object: string };
   /** Those in which it was found, if the files have several. */
   entryPoints?: string[];

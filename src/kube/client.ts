@@ -15,6 +15,8 @@ export interface Selection {
   /** Fetch only `metadata`, which keeps Secrets' data off the wire and out of memory. */
   metadataOnly?: boolean;
   pageSize?: number;
+  /** Ask the API server's cache, which may lag by a moment and answers in one page. For a command that only shows. */
+  cached?: boolean;
 }
 
 export interface WatchEvent<T> {
@@ -41,6 +43,8 @@ const PAGE_SIZE = 500;
 const WATCH_SECONDS = 20;
 // An object can be 1.5 MiB, so a full page of a tenant's objects would not fit in memory.
 const MAX_PAGE_BYTES = 8 * 1024 * 1024;
+// A larger list than this is read in pages after all.
+const MAX_CACHED_BYTES = 128 * 1024 * 1024;
 
 /** Plain JSON in and out, so no field is dropped on the way. Every failure is a KubeError. */
 export class KubeClient {
@@ -134,6 +138,12 @@ export class KubeClient {
     signal: AbortSignal,
   ): AsyncGenerator<{ items: T[]; resourceVersion: string }> {
     const headers = accepting(selection, 'PartialObjectMetadataList');
+    if (selection.cached) {
+      const path = selectionPath(resource, selection, { resourceVersion: '0' });
+      const call = { method: 'GET', path, headers, maxBytes: MAX_CACHED_BYTES, signal } as const;
+      const all = await this.call<Page<T>>(call).catch(ignoring(413));
+      if (all) return yield { items: all.items ?? [], resourceVersion: all.metadata.resourceVersion };
+    }
     const most = selection.pageSize ?? PAGE_SIZE;
     for (let limit = most, next: string | undefined; ; ) {
       const path = selectionPath(resource, selection, { limit: String(limit), continue: next });

@@ -19,9 +19,14 @@ export interface OwnedClaim extends VolumeClaim {
 /** Operators nest two or three deep. Tenants write owner references, so the walk needs an end. */
 const MAX_DEPTH = 8;
 
+/** A claim that a pod owns is an ephemeral volume, which goes at every restart, so a pod does not count. */
+export function ownersOfClaim({ ownerReferences = [] }: ObjectMeta): OwnerReference[] {
+  return ownerReferences.filter((it) => it.apiVersion !== 'v1' || it.kind !== 'Pod');
+}
+
 /**
  * The claims in a namespace, read as metadata. An owner that `kube` may not read is still listed, but its own owners
- * are not. A claim that a pod owns is an ephemeral volume, which goes at every restart, so it has no owners here.
+ * are not.
  */
 export async function listVolumeClaims(
   { kube, discovery }: { kube: KubeClient; discovery: Discovery },
@@ -45,7 +50,7 @@ export async function listVolumeClaims(
   const claims: OwnedClaim[] = [];
   for (const { metadata } of await kube.list(VOLUME_CLAIMS, { namespace, metadataOnly: true }, signal)) {
     const all = new Map<string, OwnerReference>();
-    let owners = (metadata.ownerReferences ?? []).filter((it) => it.apiVersion !== 'v1' || it.kind !== 'Pod');
+    let owners = ownersOfClaim(metadata);
     for (let depth = 0; depth < MAX_DEPTH && owners.length > 0; depth += 1) {
       const next: OwnerReference[] = [];
       for (const owner of owners) {

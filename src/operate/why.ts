@@ -1,11 +1,14 @@
 import { SECRETS } from '../api/built-in.ts';
-import type { Condition, HelmRelease } from '../api/helm-release.ts';
+import { type Condition, HELM_RELEASES, type HelmRelease } from '../api/helm-release.ts';
 import { ignoring } from '../kube/errors.ts';
 import { type Secret, secretText } from '../kube/secret-data.ts';
+import { describeHolder } from '../naming/holder.ts';
 import { ERROR_KEY, errorSecretName } from '../releases/report/error-secret.ts';
 import { findCondition } from '../releases/report/status.ts';
 import { nextStep } from './next-step.ts';
 import type { Session } from './session.ts';
+import { governedObjects, type Survey } from './survey.ts';
+import { whyGoverned } from './why-governed.ts';
 
 type Finding = Pick<Condition, 'type' | 'status' | 'reason' | 'message'> & { since?: string };
 
@@ -18,6 +21,8 @@ export interface Problem extends Finding {
 export interface Why {
   namespace: string;
   name: string;
+  /** As group/kind/namespace/name, if it is another controller's object. */
+  object?: string;
   /** Empty when all is well. */
   problems: Problem[];
   /** What the conditions that are as they should be say. */
@@ -32,6 +37,22 @@ const WELL: Record<string, Condition['status']> = {
   Drifted: 'False',
   Waiting: 'False',
 };
+
+/** Where objects of several kinds have the name, ours is meant. */
+export async function whyNamed(name: string, session: Session, survey: () => Promise<Survey>): Promise<Why> {
+  const { kube, namespace, signal } = session;
+  const ours = await kube.get<HelmRelease>(HELM_RELEASES, { namespace, name }, signal).catch(ignoring(404));
+  if (ours !== undefined) return why(ours, session);
+  const objects = await governedObjects(await survey());
+  const other = objects.find(
+    ({ object: { metadata } }) => metadata.name === name && (metadata.namespace ?? namespace) === namespace,
+  );
+  if (other === undefined)
+    throw new Error(
+      `namespace ${namespace} has no HelmRelease ${name}, nor any other controller's object of that name. To see its releases: helm-tenancy list -n ${namespace}`,
+    );
+  return whyGoverned(other, session);
+}
 
 export async function why(object: HelmRelease, session: Session): Promise<Why> {
   const { metadata, status } = object;
@@ -85,8 +106,9 @@ async function wholeError(
   return secret && secretText(secret, ERROR_KEY);
 }
 
-export function describeWhy({ namespace, name, problems, well, failures }: Why): string {
-  if (problems.length === 0) return [`Nothing is wrong with ${namespace}/${name}.`, ...well].join('\n');
+export function describeWhy({ namespace, name, object, problems, well, failures }: Why): string {
+  const subject = object === undefined ? `${namespace}/${name}` : describeHolder(object);
+  if (problems.length === 0) return [`Nothing is wrong with ${subject}.`, ...well].join('\n');
   const indented = (text: string): string => text.replace(/^/gm, '  ');
   const paragraphs = problems.map(({ type, status, reason, message, since, error, next }) => {
     const said = error === undefined ? message : `The whole error, which may quote a Secret:\n${indented(error)}`;
@@ -100,5 +122,9 @@ export function describeWhy({ namespace, name, problems, well, failures }: Why):
     ].join('\n');
   });
   const retry = failures?.retryAt === undefined ? 'Retries have ended.' : `The next is at ${failures.retryAt}.`;
-  return [...paragraphs, ...(failures ? [`Failed attempts in a row: ${failures.count}. ${retry}`] : [])].join('\n\n');
+  return [
+    ...(object ? [subject] : []),
+    ...paragraphs,
+    ...(failures ? [`Failed attempts in a row: ${failures.count}. ${retry}`] : []),
+  ].join('\n\n');
 }

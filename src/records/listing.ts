@@ -2,7 +2,7 @@ import { gunzipSync } from 'node:zlib';
 import { binaryTag, CORE_SCHEMA, loadAll, mergeTag } from 'js-yaml';
 import { z } from 'zod';
 import type { ObjectRef } from '../api/helm-release.ts';
-import { isRecord } from '../api/object.ts';
+import { isRecord, type KubeObject } from '../api/object.ts';
 import type { ListedObject } from '../api/release-summary.ts';
 import { ALLOW_DELETE, isStatefulSet, RESOURCE_POLICY } from '../manifest/data.ts';
 import { splitDocuments } from '../manifest/documents.ts';
@@ -61,11 +61,30 @@ type Found = { ref: ObjectRef; value: Record<string, unknown> };
 
 class TooMany extends Error {}
 
-/** `encoded` is as Helm wrote it. Its cost is the tenant's choice, so call it through a `RecordReader`. */
+/** The release as Helm wrote it into a Secret or a ConfigMap. */
+export function encodedIn(record: KubeObject): string {
+  const data = textAt(record, 'data', 'release') ?? '';
+  return record.kind === 'Secret' ? Buffer.from(data, 'base64').toString() : data;
+}
+
+function unpack(encoded: string): z.infer<typeof stored> {
+  const json = gunzipSync(Buffer.from(encoded, 'base64'), { maxOutputLength: MAX_MIB * 2 ** 20 });
+  return stored.parse(JSON.parse(json.toString()));
+}
+
+/** Undefined if the record is malformed. For a command only: its cost is the tenant's choice. */
+export function chartIn(encoded: string): Listing['chart'] | undefined {
+  try {
+    return unpack(encoded).chart?.metadata;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Its cost is the tenant's choice, so call it through a `RecordReader`. */
 export function readListing(encoded: string): Reading {
   try {
-    const json = gunzipSync(Buffer.from(encoded, 'base64'), { maxOutputLength: MAX_MIB * 2 ** 20 });
-    return listingOf(stored.parse(JSON.parse(json.toString())));
+    return listingOf(unpack(encoded));
   } catch (error) {
     if (error instanceof TooMany) return { problem: `lists more than ${MAX_OBJECTS} objects` };
     return { problem: error instanceof RangeError ? `unpacks to more than ${MAX_MIB} MiB` : 'is malformed' };

@@ -1,8 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { extname, join } from 'node:path';
 import type { KubeObject } from '../api/object.ts';
-import { textAt } from '../naming/field-values.ts';
-import type { Reading } from './listing.ts';
+import { encodedIn, type Reading } from './listing.ts';
 
 const CHILD = join(import.meta.dirname, `reader-child${extname(import.meta.filename)}`);
 const HEAP_MIB = 96;
@@ -20,8 +19,7 @@ export class RecordReader {
 
   /** `record` is a Secret or a ConfigMap. Rejects if `signal` has aborted by the time of its turn. */
   read(record: KubeObject, signal: AbortSignal): Promise<Reading> {
-    const data = textAt(record, 'data', 'release') ?? '';
-    const encoded = record.kind === 'Secret' ? Buffer.from(data, 'base64').toString() : data;
+    const encoded = encodedIn(record);
     const reading = this.#queue.then(() => {
       signal.throwIfAborted();
       return this.#ask(encoded);

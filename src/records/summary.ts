@@ -1,5 +1,6 @@
 import type { ListedObject, RevisionSummary, Summary } from '../api/release-summary.ts';
 import { refId } from '../manifest/refs.ts';
+import type { Listing } from './listing.ts';
 
 // What a release's summary says, and how each of Helm's writes changes it. Pure.
 
@@ -7,7 +8,7 @@ import { refId } from '../manifest/refs.ts';
 const MAX_OBJECTS = 500;
 
 /** Of a release that has too many objects, ConfigMaps are left out first: they hold no data, and can be read live. */
-export function summarize(number: number, chart: string, listed: ListedObject[]): RevisionSummary {
+export function summarize(number: number, chart: Listing['chart'], listed: ListedObject[]): RevisionSummary {
   const objects = listed
     .toSorted((a, b) => Number(a.kind === 'ConfigMap') - Number(b.kind === 'ConfigMap'))
     .slice(0, MAX_OBJECTS)
@@ -20,7 +21,13 @@ export function summarize(number: number, chart: string, listed: ListedObject[])
       replicas,
       created,
     }));
-  return { number, chart, objects, partial: listed.length > MAX_OBJECTS || undefined };
+  return {
+    number,
+    chart: chart.name,
+    chartVersion: chart.version,
+    objects,
+    partial: listed.length > MAX_OBJECTS || undefined,
+  };
 }
 
 /** The revision that a rollback or an uninstall starts from. */

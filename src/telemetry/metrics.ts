@@ -9,7 +9,7 @@ export interface GaugeSource {
   read: () => number | Iterable<[string, number]>;
 }
 
-/** No label ever holds a tenant's text. */
+/** No label holds a tenant's own text, such as a release's name. */
 export class Metrics {
   readonly registry = new Registry();
   readonly #decisions = new Counter({

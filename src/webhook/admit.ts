@@ -4,9 +4,10 @@ import { type AdmissionRecord, type Audit, millisecondsSince } from '../telemetr
 import type { Logger } from '../telemetry/log.ts';
 import { changedFields, uniformMode } from './audit-facts.ts';
 import type { GuardAddress } from './guards/guard.ts';
+import type { Refusal } from './refusals.ts';
 import { reviewResponse } from './response.ts';
 import { type AdmissionRequest, asWrite, type ParsedReview, type Write } from './review.ts';
-import { allow, deny, unavailable, type Verdict } from './verdict.ts';
+import { allow, deny, isRefusal, unavailable, type Verdict } from './verdict.ts';
 
 export type Phase = AdmissionRecord['phase'];
 
@@ -25,6 +26,7 @@ export interface Admission {
     validate(write: Write, signal: AbortSignal): Promise<Verdict>;
     guard(address: GuardAddress, request: AdmissionRequest, signal: AbortSignal): Promise<Verdict>;
     policy(): Policy;
+    noteRefusal(refusal: Refusal): void;
   };
   audit: Audit;
   log: Logger;
@@ -66,6 +68,8 @@ export async function admit(
     durationMs: millisecondsSince(started),
   };
   admission.audit(record);
+  if (request && isRefusal(verdict))
+    admission.handlers.noteRefusal({ request, verdict, authentic: route.guard !== undefined });
   return reviewResponse(verdict, record);
 }
 

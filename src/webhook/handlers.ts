@@ -11,6 +11,7 @@ import { callerCheck } from './guards/caller.ts';
 import { guard } from './guards/guard.ts';
 import { ReleaseIndex } from './guards/release-index.ts';
 import { mutate } from './mutate.ts';
+import { Refusals } from './refusals.ts';
 import { validate } from './validate.ts';
 import type { ReleaseContext } from './validate-release.ts';
 
@@ -39,10 +40,12 @@ export async function startHandlers(runtime: Runtime, options: HandlerOptions): 
     ledger: { store: kubeClaimStore(kube), checkHolder: holders.check },
     syncEntries: () => firstSync.entries,
   };
+  const refusals = new Refusals(runtime, holders, () => policies.current);
   return {
     mutate,
     validate: (write, signal) => validate(context, write, signal),
     guard: (address, request, signal) => guard(context, address, request, signal),
     policy: () => policies.current,
+    noteRefusal: (refusal) => refusals.note(refusal),
   };
 }

@@ -42,7 +42,8 @@ export type DenyReason =
   | 'RepositoryNotAllowed'
   | 'PolicyInvalid'
   | 'BadReview';
-export type FaultReason = 'FirstSyncPending' | 'KindBlocked' | 'Fault';
+const FAULT_REASONS = ['FirstSyncPending', 'KindBlocked', 'Fault'] as const;
+export type FaultReason = (typeof FAULT_REASONS)[number];
 
 interface Details {
   releaseName?: string;
@@ -77,6 +78,11 @@ export function deny(reason: DenyReason, message: string, details: Details = {})
 
 export function unavailable(reason: FaultReason, message: string, details: Details = {}): Verdict {
   return { verdict: 'unavailable', reason, message, ...details };
+}
+
+/** Whether Enforce refuses such a write, whatever the mode made of it. */
+export function isRefusal({ verdict, mode, reason }: Verdict): boolean {
+  return verdict === 'denied' || (mode !== undefined && !FAULT_REASONS.some((it) => it === reason));
 }
 
 export function withWarnings(verdict: Verdict, warnings: string[]): Verdict {

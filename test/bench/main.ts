@@ -4,6 +4,7 @@ import { benchAdmission } from './admission.ts';
 import { benchCheck } from './check.ts';
 import { benchIdle, IDLE_AUDIT_RULES } from './idle.ts';
 import { benchIsolation } from './isolation.ts';
+import { benchList } from './list.ts';
 import { benchObjects } from './objects.ts';
 import { benchFirstSync, benchInstalls } from './reconciler.ts';
 import { benchRestart } from './restart.ts';
@@ -37,6 +38,7 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   'restart-large': () => inLab((lab) => benchRestart(lab, 200, 50, false)),
   'scale-out': () => inLab(benchScaleOut, { reconcilers: 2 }),
   'first-sync': () => inLab(benchFirstSync),
+  list: () => inLab(benchList, { bare: true }),
   check: benchCheck,
 };
 

@@ -216,7 +216,7 @@ describe.concurrent('commands', () => {
     expect((await plugin('why', '--help')).stdout).toContain('Usage: kubectl tenancy why');
     expect(await plugin('why', 'nothing', '-n', 'kube-public', '--context', 'lab')).toMatchObject({
       exitCode: 1,
-      stderr: 'helm-tenancy: namespace kube-public has no HelmRelease nothing',
+      stderr: expect.stringMatching(/^helm-tenancy: namespace kube-public has no HelmRelease nothing,.*$/),
     });
   });
 });

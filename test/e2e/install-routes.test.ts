@@ -115,7 +115,7 @@ describe('the chart, in a namespace of another name', () => {
 
     await helm(lab, 'uninstall', 'tenancy');
     expect(await guardParts(lab)).toEqual([]);
-    expect((await lab.cluster.kubectl(['get', 'crds', '-o=name'])).split('\n')).toHaveLength(4);
+    expect((await lab.cluster.kubectl(['get', 'crds', '-o=name'])).split('\n')).toHaveLength(5);
     expect(await a.history('one')).toEqual(['deployed']);
   });
 });

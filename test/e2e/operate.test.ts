@@ -46,7 +46,7 @@ test('the documented jq line and the sample audit policy both show who tried to 
   expect(JSON.stringify(lab.apiAudit())).not.toContain('s3cret');
 });
 
-test('the metrics count what happened, name no tenant, and are the ones that the docs and alerts name', async () => {
+test('the metrics count what happened, name no release, and are the ones that the docs and alerts name', async () => {
   const a = await lab.tenant();
   await lab.applyPolicy({ mode: 'Audit' });
   for (const name of ['first', 'duplicate']) await a.create(name, { releaseName: 'team-twice', suspend: true });
@@ -62,7 +62,8 @@ test('the metrics count what happened, name no tenant, and are the ones that the
   expect(
     Number(/^helm_tenancy_certificate_expiry_timestamp_seconds (.*)/m.exec(text)?.[1]) - Date.now() / 1000,
   ).toBeGreaterThan(364 * 86_400);
-  expect(text).not.toMatch(/team-|tenant-/);
+  expect(text).toContain('refusals_total{namespace="team-b",tenant="team-b",reason="NameHeld",mode="Enforce"} 1');
+  expect(text).not.toMatch(/mydb|twice/);
 
   const namesIn = (source: string) =>
     new Set(source.match(/helm_tenancy_\w+/g)?.map((name) => name.replace(/_(bucket|sum|count)$/, '')));

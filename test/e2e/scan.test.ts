@@ -104,6 +104,13 @@ describe('with our CRD', () => {
   });
 
   test('what it may not read is said, and an unknown context is an error', async () => {
+    await lab.cluster.kubectl([
+      'create',
+      'clusterrolebinding',
+      'weak',
+      '--clusterrole=view',
+      '--serviceaccount=a:default',
+    ]);
     const token = await lab.cluster.kubectl(['create', 'token', 'default', '-n', 'a']);
     const { stdout } = await scan(`--kubeconfig=${await lab.cluster.writeKubeconfig('weak', { token })}`);
     expect(stdout).toContain('unusable: cannot read helm.bitnami.com/HelmRelease');

@@ -12,7 +12,8 @@ import {
 
 const BLANK: Summary = { storageNamespace: 'a' };
 const claim = (name: string, created?: true) => ({ apiVersion: 'v1', kind: 'PersistentVolumeClaim', name, created });
-const revision = (number: number, chart = 'ledger', objects = [claim('data')]) => summarize(number, chart, objects);
+const revision = (number: number, chart = 'ledger', objects = [claim('data')]) =>
+  summarize(number, { name: chart, version: '1.0.0' }, objects);
 const RUNNING = withDeployed(BLANK, revision(3));
 const FAILED = withAttempt(RUNNING, revision(4, 'wiki'), false);
 
@@ -62,6 +63,6 @@ test.each([
 
 test('a summary of a large release is bounded, says so, and keeps its claims', () => {
   const maps = Array.from({ length: 2000 }, (_, n) => ({ apiVersion: 'v1', kind: 'ConfigMap', name: `${n}` }));
-  const { objects, partial } = summarize(1, 'large', [...maps, claim('data')]);
+  const { objects, partial } = summarize(1, { name: 'large', version: '1.0.0' }, [...maps, claim('data')]);
   expect([objects.length, objects[0], partial]).toEqual([500, claim('data'), true]);
 });

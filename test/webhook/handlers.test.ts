@@ -11,6 +11,7 @@ import { claimNameOf } from '../../src/naming/key.ts';
 import { compilePolicy } from '../../src/policy/policy.ts';
 import type { Runtime } from '../../src/runtime/runtime.ts';
 import { createLogger } from '../../src/telemetry/log.ts';
+import { Metrics } from '../../src/telemetry/metrics.ts';
 import { admit, type Phase } from '../../src/webhook/admit.ts';
 import { startHandlers } from '../../src/webhook/handlers.ts';
 import { parseReview } from '../../src/webhook/review.ts';
@@ -62,7 +63,13 @@ async function review(phase: Phase, scene: Scene) {
   const stop = new AbortController();
   onTestFinished(() => stop.abort());
   const log = createLogger('test', 'silent');
-  const runtime = { kube: api.kube, log, namespace: 'helm-tenancy', stopped: stop.signal } as Runtime;
+  const runtime = {
+    kube: api.kube,
+    log,
+    metrics: new Metrics(),
+    namespace: 'helm-tenancy',
+    stopped: stop.signal,
+  } as Runtime;
   const handlers = await startHandlers(runtime, {});
   if (scene.apiServer === 'down') api.goDown();
   if (scene.apiServer === 'silent')
@@ -115,7 +122,9 @@ describe('mutate', () => {
     ],
   ])('%s', async (_, scene, patch) => {
     const { response } = await review('mutate', scene);
-    expect([response.allowed, JSON.parse(atob(response.patch ?? btoa('[]')))]).toEqual([true, patch]);
+    const operations: { path: string }[] = JSON.parse(atob(response.patch ?? btoa('[]')));
+    // changed-by.test.ts has the annotation.
+    expect([response.allowed, operations.filter(({ path }) => !path.includes('annotations'))]).toEqual([true, patch]);
   });
 });
 

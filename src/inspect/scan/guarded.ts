@@ -11,9 +11,9 @@ import type { Listing } from '../../records/listing.ts';
 import { LiveObjects } from '../../records/live-objects.ts';
 import { locateListing } from '../../records/locate.ts';
 import { RecordReader } from '../../records/reader.ts';
+import type { LatestRecord } from '../../records/stored-releases.ts';
 import type { Subject } from '../check/findings.ts';
 import type { Finding, Report, Skip } from '../report.ts';
-import type { LatestRecord } from './unowned.ts';
 
 interface Scan {
   kube: KubeClient;

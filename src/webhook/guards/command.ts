@@ -65,7 +65,7 @@ async function firstObjection(command: Command): Promise<Verdict> {
 async function changeBy(command: Command): Promise<(summary: Summary) => Summary> {
   const { action, listing, revision, owners, user } = command;
   if (action === 'uninstall' || listing === undefined) return (summary) => summary;
-  const attempt = summarize(revision, listing.chart.name, await withCreated(command, listing.objects));
+  const attempt = summarize(revision, listing.chart, await withCreated(command, listing.objects));
   const controlled = controlledBy(command);
   const holder = controlled ?? owners[0];
   return (summary) => {

@@ -90,7 +90,7 @@ async function reviewCommand(
 async function noteOutcome(review: GuardReview, write: RecordWrite): Promise<void> {
   const { record, storage, number, status, statusBefore, byReconciler } = write;
   const { known, reading } = await readRecord(review, record, storage);
-  const seen = 'problem' in reading ? undefined : summarize(number, reading.chart.name, reading.objects);
+  const seen = 'problem' in reading ? undefined : summarize(number, reading.chart, reading.objects);
   // Helm creates only pending records, so one that is created in another state comes from a backup.
   const restored = statusBefore === undefined;
   // Helm passes a record's labels on to the next revision, so on anyone else's record our mark may be a leftover.

@@ -50,6 +50,8 @@ spec:
                       maximum: 9007199254740991
                     chart:
                       type: string
+                    chartVersion:
+                      type: string
                     objects:
                       type: array
                       items:
@@ -96,6 +98,8 @@ spec:
                       minimum: -9007199254740991
                       maximum: 9007199254740991
                     chart:
+                      type: string
+                    chartVersion:
                       type: string
                     objects:
                       type: array

@@ -16,7 +16,7 @@ metadata:
     helm-tenancy.dev/aggregate-to-webhook: "true"
 rules:
   - apiGroups: [helm-tenancy.dev]
-    resources: [releaseclaims]
+    resources: [releaseclaims, refusallogs]
     verbs: [get, create, update]
   - apiGroups: [helm-tenancy.dev]
     resources: [tenancypolicies]

@@ -1,0 +1,48 @@
+import { STATEFUL_SETS, VOLUME_CLAIMS } from '../../api/built-in.ts';
+import { apiVersionOf, type KubeObject, type ObjectMeta, type Resource, splitApiVersion } from '../../api/object.ts';
+import { ignoring } from '../../kube/errors.ts';
+import { ownersOfClaim } from '../../kube/volume-claims.ts';
+import { whyHoldsData, whyTypeHoldsData } from '../../manifest/data.ts';
+import { annotatedRelease } from '../../manifest/ownership.ts';
+import { sameType } from '../../naming/governed-kind.ts';
+import { HELM_OBJECTS } from '../../records/live-objects.ts';
+import type { Survey } from '../survey.ts';
+
+/**
+ * The releases, as namespace/name, with a live object that holds data. It makes one list for each kind, however many
+ * releases there are. A kind that the user may not list counts as having no objects.
+ */
+export async function releasesWithData({ kube, signal, served, policy, within }: Survey): Promise<Set<string>> {
+  const list = async (resource: Resource, selection: object): Promise<KubeObject[]> =>
+    (await kube
+      .list(resource, { ...selection, namespace: within, cached: true }, signal)
+      .catch(ignoring(403, 404, 405))) ?? [];
+  const typed = (resource: Resource) => ({ apiVersion: apiVersionOf(resource), kind: resource.kind });
+
+  const byType = served.filter((it) => whyTypeHoldsData(typed(it), policy));
+  const [statefulSets, claims, ...others] = await Promise.all([
+    list(STATEFUL_SETS, { ...HELM_OBJECTS, metadataOnly: false }),
+    list(VOLUME_CLAIMS, { metadataOnly: true }),
+    ...byType.filter((it) => !sameType(it, VOLUME_CLAIMS)).map((it) => list(it, HELM_OBJECTS)),
+  ]);
+  const context = { claims: [], isDataType: policy.isDataType };
+  const retaining = statefulSets.filter((it) => whyHoldsData({ ...it, ...typed(STATEFUL_SETS) }, context));
+  const found = new Set([...retaining, ...claims, ...others.flat()].map(({ metadata }) => metadata));
+
+  // A Set's iterator also reaches what is added meanwhile, and so the owners of owners.
+  const owned = new Set(claims.map(({ metadata }) => metadata));
+  const byUid = new Map<Resource, Map<string | undefined, ObjectMeta>>();
+  for (const metadata of owned) {
+    for (const { apiVersion, kind, uid } of ownersOfClaim(metadata)) {
+      const resource = served.find((it) => sameType(it, { ...splitApiVersion(apiVersion), kind }));
+      if (resource && !byUid.has(resource)) {
+        const objects = await list(resource, { metadataOnly: true });
+        byUid.set(resource, new Map(objects.map((it) => [it.metadata.uid, it.metadata])));
+      }
+      const owner = resource && byUid.get(resource)?.get(uid);
+      if (owner) owned.add(owner);
+    }
+  }
+  const releases = [...found.union(owned)].flatMap((metadata) => annotatedRelease(metadata) ?? []);
+  return new Set(releases.map(({ namespace, name }) => `${namespace}/${name}`));
+}

@@ -1,0 +1,16 @@
+import type { ObjectMeta } from '../api/object.ts';
+import type { Policy } from './policy.ts';
+
+/** The name of the tenant that a namespace belongs to. One without the policy's label is a tenant by itself. */
+export function tenantOf({ name, labels }: ObjectMeta, { tenantLabel }: Pick<Policy, 'tenantLabel'>): string {
+  return (tenantLabel !== undefined && labels?.[tenantLabel]) || name;
+}
+
+/** Whether both carry one tenant's label. A namespace's name is no proof, since its creator may have chosen it. */
+export function shareTenant(
+  namespaces: (ObjectMeta | undefined)[],
+  { tenantLabel }: Pick<Policy, 'tenantLabel'>,
+): boolean {
+  const [ours, theirs] = namespaces.map((it) => tenantLabel && it?.labels?.[tenantLabel]);
+  return Boolean(ours) && ours === theirs;
+}
