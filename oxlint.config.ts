@@ -5,7 +5,7 @@ import { defineConfig } from 'oxlint';
 const ROWS = [
   ['cli'],
   ['webhook', 'reconciler', 'inspect', 'operate'],
-  ['governor'],
+  ['governor', 'reports'],
   ['keeper', 'releases'],
   ['engines', 'claims', 'records'],
   ['manifest'],

@@ -1,5 +1,5 @@
 import { CRDS } from '../api/built-in.ts';
-import type { KubeObject } from '../api/object.ts';
+import type { KubeObject, ObjectMeta, Resource } from '../api/object.ts';
 import { pause } from '../async/pause.ts';
 import { othersInstalled, type SyncEntry } from '../claims/first-sync.ts';
 import { groupOfCrd } from '../claims/locate-kind.ts';
@@ -41,6 +41,7 @@ export class Governor {
   readonly #options: GovernorOptions;
   readonly #announcer: SyncAnnouncer;
   readonly #registration: Registration;
+  readonly #crds: Reflector<KubeObject>;
   readonly #watches = new Map<string, KindWatch>();
   readonly #ours = new Map<string, KubeObject>();
   /** What decides the keys of our own kind's objects. It changes only once every kind is listed. */
@@ -51,6 +52,24 @@ export class Governor {
     this.#options = options;
     this.#announcer = new SyncAnnouncer(options.kube, options.namespace, options.log);
     this.#registration = new Registration(options.kube, options.log);
+    this.#crds = new Reflector<KubeObject>({
+      kube: options.kube,
+      log: options.log,
+      resource: CRDS,
+      selection: { metadataOnly: true },
+      slim: ({ metadata: { name, uid, resourceVersion }, ...crd }) => ({
+        ...crd,
+        metadata: { name, uid, resourceVersion },
+      }),
+      onChange: (current, previous) => {
+        const group = groupOfCrd((current ?? previous)?.metadata.name ?? '');
+        for (const watch of this.#watches.values()) if (watch.kind.group === group) watch.recheck();
+      },
+    });
+  }
+
+  crdOf({ plural, group }: Resource): ObjectMeta | undefined {
+    return this.#crds.get({ name: `${plural}.${group}` })?.metadata;
   }
 
   keysOfOurs(object: KubeObject): Key[] {
@@ -69,20 +88,9 @@ export class Governor {
 
   /** Resolves once the keeper knows every existing object and has started. Goes on until `stopping` aborts. */
   async start(stopping: AbortSignal, stopped: AbortSignal): Promise<void> {
-    const { kube, log, policy, keeper } = this.#options;
-    const crds = new Reflector<KubeObject>({
-      kube,
-      log,
-      resource: CRDS,
-      selection: { metadataOnly: true },
-      slim: (crd) => ({ ...crd, metadata: { name: crd.metadata.name, resourceVersion: crd.metadata.resourceVersion } }),
-      onChange: (current, previous) => {
-        const group = groupOfCrd((current ?? previous)?.metadata.name ?? '');
-        for (const watch of this.#watches.values()) if (watch.kind.group === group) watch.recheck();
-      },
-    });
-    void crds.run(stopped);
-    await Promise.all([crds.synced, this.#announcer.start(stopped), this.#registration.start(stopped)]);
+    const { log, policy, keeper } = this.#options;
+    void this.#crds.run(stopped);
+    await Promise.all([this.#crds.synced, this.#announcer.start(stopped), this.#registration.start(stopped)]);
     // Claims of a kind that was blocked have no watch to prompt their sweep.
     policy.onChange(() => keeper.sweep());
 

@@ -21,7 +21,7 @@ import { MAX_RELEASES } from '../policy/name-rules.ts';
 import type { Audit } from '../telemetry/audit.ts';
 import { type Logger } from '../telemetry/log.ts';
 import { claimRecord } from './claim-record.ts';
-import { Conflicts, type ReportConflict } from './conflicts.ts';
+import { type Conflict, Conflicts, type ReportConflict } from './conflicts.ts';
 
 export interface KeeperOptions {
   kube: KubeClient;
@@ -58,11 +58,15 @@ export class ClaimKeeper {
   readonly #conflicts: Conflicts;
   readonly #queue: KeyedQueue;
   #started = false;
+  #revision = 0;
 
   constructor(options: KeeperOptions) {
     const { kube, log } = options;
     this.#options = options;
-    this.#conflicts = new Conflicts(options.reportConflict);
+    this.#conflicts = new Conflicts((conflict) => {
+      this.#revision += 1;
+      return options.reportConflict(conflict);
+    });
     this.#queue = new KeyedQueue({
       concurrency: 8,
       placeOf: (name) => ({ lane: 'claims', group: this.#candidatesOf(name)[0]?.object.metadata.namespace ?? '' }),
@@ -77,6 +81,7 @@ export class ClaimKeeper {
       onChange: (current, previous) => {
         const changed = current ?? previous;
         if (changed === undefined) return;
+        this.#revision += 1;
         this.#consider(changed.metadata.name);
         const rivals = (claim: Claim) =>
           rivalsOf(claim, this.#candidatesOf(changed.metadata.name)).map((it) => it.holder);
@@ -122,8 +127,23 @@ export class ClaimKeeper {
     return this.#conflicts.counts;
   }
 
+  get conflictsNow(): Conflict[] {
+    return this.#conflicts.confirmed;
+  }
+
+  /** The stored objects that use a name, as their watches cache them. */
+  get objects(): KubeObject[] {
+    return [...this.#observed.values().flatMap(({ object, claimNames }) => (claimNames.length > 0 ? [object] : []))];
+  }
+
+  /** It grows whenever `objects` or `conflictsNow` may have changed. */
+  get revision(): number {
+    return this.#revision;
+  }
+
   /** Says which keys a holder uses now. Without `use`, it is gone or no longer governed. */
   observe(holder: string, use?: { object: KubeObject; keys: Key[] }): void {
+    this.#revision += 1;
     const before = this.#observed.get(holder)?.claimNames ?? [];
     this.#observed.delete(holder);
     for (const name of before) {

@@ -30,6 +30,7 @@ export class Conflicts {
   readonly #byClaim = new Map<string, Conflict[]>();
   readonly #byObject = new Map<string, Map<string, Conflict>>();
   readonly #reportAt = new Map<string, number>();
+  readonly #confirmed = new Set<string>();
   readonly #queue: KeyedQueue;
 
   constructor(report: ReportConflict) {
@@ -44,6 +45,11 @@ export class Conflicts {
       counts.set(type, (counts.get(type) ?? 0) + 1);
     }
     return counts;
+  }
+
+  /** One for each object. Those that may only look contested for a moment are left out. */
+  get confirmed(): Conflict[] {
+    return [...this.#confirmed.values().flatMap((holder) => this.#byObject.get(holder)?.values().take(1) ?? [])];
   }
 
   set(claimName: string, conflicts: Conflict[]): void {
@@ -63,6 +69,7 @@ export class Conflicts {
       if (this.#byObject.get(holder)?.size !== 0) continue;
       this.#byObject.delete(holder);
       this.#reportAt.delete(holder);
+      this.#confirmed.delete(holder);
     }
   }
 
@@ -76,6 +83,7 @@ export class Conflicts {
     const wait = (this.#reportAt.get(holder) ?? 0) - performance.now();
     if (wait > 0) return wait;
     this.#reportAt.set(holder, performance.now() + REPEAT_MS);
+    this.#confirmed.add(holder);
     await report(conflict);
     return REPEAT_MS;
   }

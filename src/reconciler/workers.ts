@@ -11,6 +11,7 @@ import { eventRecorder } from '../kube/events.ts';
 import { followedReleases } from '../releases/monitor/followed.ts';
 import type { Shared } from '../releases/reconcile.ts';
 import type { Replica } from '../replicas/replica.ts';
+import { keepReports } from '../reports/reports.ts';
 import { PolicySource } from '../runtime/policy-source.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Limits } from '../sandbox/limits.ts';
@@ -98,6 +99,8 @@ export function assemble(runtime: Runtime, replica: Replica, options: WorkerOpti
     async start() {
       await Promise.all([sandboxes.clearLeftovers(), policy.start(stopped), controller.watch(stopped)]);
       await governor.start(stopping, stopped);
+      const crdOf = governor.crdOf.bind(governor);
+      void keepReports({ kube, log, keeper, policy: () => policy.current, crdOf, ...role }, stopping);
       registerGauges(runtime, { replica, keeper, controller, sandboxes, subscriptions });
       // Admission is closed until every object has its claims, so those come before any release.
       while (keeper.queueDepth > 0 && !keeper.complete && !stopping.aborted) await pause(100, stopping);
