@@ -1,5 +1,6 @@
 import { RELEASE_EXTRA } from '../api/deployer.ts';
 import { REPLACE_CHART } from '../api/release-summary.ts';
+import { HOLDER_NAMESPACE_LABEL } from '../claims/holder-labels.ts';
 import type { Policy } from '../policy/policy.ts';
 import { MARKS } from '../records/listing.ts';
 import { MANAGED_BY_HELM } from '../records/live-objects.ts';
@@ -50,6 +51,10 @@ export function guardWebhooks(
   if (Object.values(guards).every((guard) => guard === undefined)) return [deletions];
 
   const ofHelm = { objectSelector: { matchLabels: MANAGED_BY_HELM } };
+  // A selector is cheaper than a condition, and a claim's create is part of every HelmRelease's.
+  const notClaims = {
+    objectSelector: { matchExpressions: [{ key: HOLDER_NAMESPACE_LABEL, operator: 'DoesNotExist' }] },
+  };
   const annotated = `${select('oldObject', annotation('meta.helm.sh/release-name'))}.hasValue()`;
   const deleteHook = `${select('object', annotation('helm.sh/hook'))}.orValue('').matches('(?i)-delete')`;
   return [
@@ -59,7 +64,7 @@ export function guardWebhooks(
     }),
     // Helm carries on with an uninstall whose record was refused, so these two refuse the rest of it.
     webhook('uninstall', [{ ...EVERYTHING, operations: ['DELETE'] }], `!${BY_RECONCILER} && ${annotated}`, ofHelm),
-    webhook('hooks', [{ ...EVERYTHING, operations: ['CREATE'] }], `!${BY_RECONCILER} && ${deleteHook}`),
+    webhook('hooks', [{ ...EVERYTHING, operations: ['CREATE'] }], `!${BY_RECONCILER} && ${deleteHook}`, notClaims),
     webhook('marks', [{ ...EVERYTHING, operations: ['UPDATE'] }], MARK_WRITTEN, ofHelm),
     ...registrable.flatMap((it) => {
       const { inputs, reinstalls, plural, group } = it.kind;
