@@ -9,6 +9,7 @@ import { KubeClient } from '../kube/client.ts';
 import { eventRecorder } from '../kube/events.ts';
 import { Transport } from '../kube/transport.ts';
 import type { Replica } from '../replicas/replica.ts';
+import { keepReports } from '../reports/reports.ts';
 import { PolicySource } from '../runtime/policy-source.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { ReconcilerMetrics } from '../telemetry/reconciler-metrics.ts';
@@ -82,6 +83,8 @@ export function assemble(runtime: Runtime, replica: Replica, options: Controller
     async start() {
       await Promise.all([pool.start(), policy.start(stopped), controller.watch(stopped)]);
       await governor.start(stopping, stopped);
+      const crdOf = governor.crdOf.bind(governor);
+      void keepReports({ kube, log, keeper, policy: () => policy.current, crdOf, ...role }, stopping);
       registerGauges(runtime, { replica, keeper, controller, scheduler: pool.scheduler, subscriptions });
       // Admission is closed until every object has its claims, so those come before any release.
       while (keeper.queueDepth > 0 && !keeper.complete && !stopping.aborted) await pause(100, stopping);

@@ -83,7 +83,7 @@ export function drift(lab: TestLab): void {
         { op: 'remove', path: `${CONTAINER}/env/0` },
         { op: 'replace', path: `${CONTAINER}/livenessProbe`, value: { tcpSocket: { port: 80 } } },
       );
-      await a.event('Repaired');
+      await a.event('DriftRepaired');
       expect(await containerOf(a)).toMatchObject(wanted);
       expect((await containerOf(a)).livenessProbe.tcpSocket).toBeUndefined();
     });
@@ -91,7 +91,7 @@ export function drift(lab: TestLab): void {
     test('a repair does not blend two rules', async () => {
       const a = await repairing([policy({ ingress: [FROM_WEB] })]);
       await edit(a, 'netpol/p', { op: 'replace', path: '/spec/ingress/0/from/0', value: { namespaceSelector: {} } });
-      await a.event('Repaired');
+      await a.event('DriftRepaired');
       expect((await a.read(POLICIES, 'p')).spec.ingress).toEqual([FROM_WEB]);
     });
 

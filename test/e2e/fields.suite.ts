@@ -88,7 +88,7 @@ export function fields(lab: TestLab): void {
       const object = { ...widget(group, 'w'), status: { conditions: [{ type: 'Ready', status: 'False' }] } };
       const { a, at } = await tenantWith([object]);
       await retiringCrd(lab, a, group);
-      await a.create('app', { ...at(1), wait: true, waitFor: [{ type: `Widget.${group}` }] });
+      await a.create('app', { ...at(1), wait: true, waitFor: [{ type: `${group}/Widget` }] });
       await until('the wait', async () => condition(await a.get('app'))?.message.includes('Widget'));
       const ready = '-p={"status":{"conditions":[{"type":"Ready","status":"True"}]}}';
       await lab.cluster.kubectl(['patch', `widgets.${group}/w`, `-n=${a.namespace}`, '--type=merge', ready]);

@@ -5,7 +5,7 @@ import { CONFIG_MAPS } from '../../src/api/built-in.ts';
 import { RELEASE_CLAIMS, type ReleaseClaim } from '../../src/api/release-claim.ts';
 import { SILENCE_TIMEOUT_MS } from '../../src/charts/limits.ts';
 import { NOISE, readyForNoise } from '../lab/noisy.ts';
-import { watchPeakMemory } from '../lab/process-tree.ts';
+import { ownMemoryMiB, watchPeakMemory } from '../lab/process-tree.ts';
 import { condition, soon, type Tenant } from '../lab/tenant.ts';
 import { useLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
@@ -16,6 +16,8 @@ const lab = useLab({ reconcilerArgs: ['--run-timeout=20', '--max-watches=40'] })
 beforeAll(() => readyForNoise(lab));
 
 const metric = (name: string): Promise<number> => lab.product.metric('reconciler', name);
+
+const mainMiB = (): number => ownMemoryMiB(lab.cluster.processes.pid('reconciler'));
 
 /** Makes the noise, and has a neighbour install and delete a release with a hook beside it. */
 async function beside(name: keyof typeof NOISE): Promise<[Tenant, ...Tenant[]]> {
@@ -52,6 +54,31 @@ test.each(['workloads that never come up', 'hooks that never end'] as const)('%s
     });
     expect(waiting).toEqual(Array(6).fill('Progressing'));
   }
+});
+
+test.each([
+  'a record that lists a large object 2,500 times',
+  'a record full of aliases',
+  'an endless hook that only its record names',
+  'endless hooks with 7 MiB of values',
+  'a values source with 60,000 keys, listed 32 times',
+  'a repository that drips',
+] as const)('with %s, a neighbour goes ahead and the main process stays small', async (name) => {
+  const before = mainMiB();
+  await beside(name);
+  expect(mainMiB() - before).toBeLessThan(50);
+});
+
+test('a release that names its own error Secret as values still backs off', async () => {
+  const a = await lab.tenant();
+  await lab.charts.publish('random', { 'templates/fail.yaml': '{{ fail (randAlpha 9) }}' });
+  await a.kubectl(['create', 'secret', 'generic', 'values', '--from-literal=values.yaml=a: b']);
+  const own = { kind: 'Secret', name: 'helm-tenancy.error.app', key: 'error', optional: true, targetPath: 'last' };
+  await a.create('app', { chartName: 'random', valuesFrom: [{ kind: 'Secret', name: 'values' }, own] });
+  const attempts = async () => (await a.get('app'))?.status?.failures?.sourceChanges;
+  await until('it to change its own values', attempts);
+  await setTimeout(8000);
+  expect(await attempts()).toBeLessThan(6);
 });
 
 test("a neighbour does not wait behind others' backlog", async () => {

@@ -23,11 +23,16 @@ function generated(dice: Dice, ...more: object[]): Record<string, string> {
   const v = () => String(dice.below(2));
   const some = <T>(all: T[]): T[] => all.filter(() => dice.below(3) > 0);
   const kept = { annotations: { 'helm.sh/resource-policy': 'keep' } };
-  const ports = some([80, 443]).concat(8080).map((port) => ({ name: `p${port}`, port }));
+  const ports = some([80, 443])
+    .concat(8080)
+    .map((port) => ({ name: `p${port}`, port }));
   const hooks = some([0, 1, 2, 3, 4, 5]).map((index) => {
     const { annotations } = hook(dice.shuffled(EVENTS).slice(0, 3).join());
     const policy = dice.pick(POLICIES);
-    const rules = { 'helm.sh/hook-weight': String(dice.below(3) - 1), ...(policy && { 'helm.sh/hook-delete-policy': policy }) };
+    const rules = {
+      'helm.sh/hook-weight': String(dice.below(3) - 1),
+      ...(policy && { 'helm.sh/hook-delete-policy': policy }),
+    };
     return configMap(`hook-${index}`, { annotations: { ...annotations, ...rules } }, { v: v() });
   });
   const objects = some<object>([
@@ -53,7 +58,14 @@ function comparable({ kind, metadata, data, spec }: any) {
   const isHook = metadata.annotations?.['helm.sh/hook'] !== undefined;
   const ours = isHook ? /^(helm-tenancy.dev|meta.helm.sh|app.kubernetes.io)\// : /^helm-tenancy.dev\//;
   const theirs = (map: object = {}) => Object.entries(map).filter(([key]) => !ours.test(key));
-  return { kind, name: metadata.name, labels: theirs(metadata.labels), annotations: theirs(metadata.annotations), data, spec };
+  return {
+    kind,
+    name: metadata.name,
+    labels: theirs(metadata.labels),
+    annotations: theirs(metadata.annotations),
+    data,
+    spec,
+  };
 }
 
 /** Hooks by name and other objects by kind, since Helm creates those of one kind all at once. */
@@ -81,8 +93,15 @@ async function stateOf(tenant: Tenant) {
     values: record?.config,
     notes: record?.info.notes,
     sources: [...new Set(record?.manifest.match(/^# Source: .*/gm))],
-    objects: documents(record?.manifest).flatMap((it) => it?.items ?? it ?? []).map(comparable),
-    hooks: record?.hooks?.map(({ name, events, weight, delete_policies }: any) => [name, events, weight, delete_policies]),
+    objects: documents(record?.manifest)
+      .flatMap((it) => it?.items ?? it ?? [])
+      .map(comparable),
+    hooks: record?.hooks?.map(({ name, events, weight, delete_policies }: any) => [
+      name,
+      events,
+      weight,
+      delete_policies,
+    ]),
   };
   return JSON.parse(JSON.stringify(state).replaceAll(tenant.namespace, 'NAMESPACE'));
 }
@@ -104,7 +123,11 @@ test.concurrent.each(Array.from({ length: CHARTS }, (_, index) => `${SEED}-${ind
       expect(await stateOf(ours), step).toEqual(await stateOf(plain));
     };
 
-    await agree('install', ours.install('app', { chartName, version: '1.0.0', values: 'greeting: hi' }), helm('install', 1));
+    await agree(
+      'install',
+      ours.install('app', { chartName, version: '1.0.0', values: 'greeting: hi' }),
+      helm('install', 1),
+    );
     await agree('upgrade', upgrade(2, 'Deployed'), helm('upgrade', 2));
     const rolledBack = helm('upgrade', 3).catch(() => plain.helm('rollback', release, '2'));
     await agree('failed upgrade and rollback', upgrade(3, 'UpgradeFailed'), rolledBack);
@@ -116,7 +139,12 @@ describe.concurrent.each([3, 4] as const)('Helm %i', (major) => {
   test('can read, test, upgrade, roll back and uninstall what we wrote', async () => {
     const a = await lab.tenant();
     const release = `${a.namespace}-app`;
-    const chart = { apiVersion: 'v2', name: a.namespace, version: '1.0.0', dependencies: [{ name: 'sub', version: '1.0.0' }] };
+    const chart = {
+      apiVersion: 'v2',
+      name: a.namespace,
+      version: '1.0.0',
+      dependencies: [{ name: 'sub', version: '1.0.0' }],
+    };
     await lab.charts.publish(a.namespace, {
       ...templates(configMap('cm', {}, { v: '{{ .Values.v }}' }), configMap('check', hook('test'))),
       'Chart.yaml': JSON.stringify(chart),
@@ -130,7 +158,8 @@ describe.concurrent.each([3, 4] as const)('Helm %i', (major) => {
     };
     const value = async () => (await a.kubectl(['get', 'cm/cm', '-o=jsonpath={.data.v}'])).stdout;
 
-    for (const args of [['list'], ['status', release], ['history', release]]) expect(await helm(...args)).toContain('deployed');
+    for (const args of [['list'], ['status', release], ['history', release]])
+      expect(await helm(...args)).toContain('deployed');
     expect(await helm('get', 'all', release)).toContain(`# Source: ${a.namespace}/templates/all.yaml`);
     expect(await helm('get', 'metadata', release)).toContain('DEPENDENCIES: sub');
     expect(await helm('test', release)).toContain('Succeeded');

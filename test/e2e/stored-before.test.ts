@@ -110,7 +110,8 @@ describe('what commit 1b332bd stored', () => {
     await lab.product.start();
 
     const revisions = [];
-    for (const name of ['protected', 'waiting', 'pending']) revisions.push((await a.reaches(name, 'Deployed')).status?.revision);
+    for (const name of ['protected', 'waiting', 'pending'])
+      revisions.push((await a.reaches(name, 'Deployed')).status?.revision);
     expect(revisions).toEqual([1, 1, 2]);
     expect(await uidOf(a, PODS, 'migration')).toBe(stored.find(({ kind }) => kind === 'Pod').metadata.uid);
     expect([lab.charts.requests, (await a.read(DEPLOYMENTS, 'team-a-protected')).metadata.generation]).toEqual([[], 1]);

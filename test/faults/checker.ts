@@ -105,7 +105,8 @@ export function lostUnasked(changes: Change[]): Violation[] {
     .flatMap(({ id, revision, deleted, terminating, release }): Violation[] => {
       const before = keptBy.get(id) ?? release;
       keptBy.set(id, release);
-      const loss = deleted || terminating ? 'was deleted' : before !== release && `of ${before} was overwritten by ${release}`;
+      const loss =
+        deleted || terminating ? 'was deleted' : before !== release && `of ${before} was overwritten by ${release}`;
       return loss ? [{ rule: 'lost-unasked', revision, detail: `${id} ${loss}` }] : [];
     });
 }

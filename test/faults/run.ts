@@ -166,7 +166,8 @@ async function playRounds(plan: Plan, scene: Scene, report: Report, players: Pla
       tally(report.faults, fault);
       deck.shift();
     });
-    if (idleRounds >= MAX_IDLE_ROUNDS) throw new Error(`no revision began for ${idleRounds} rounds, so the run is stuck`);
+    if (idleRounds >= MAX_IDLE_ROUNDS)
+      throw new Error(`no revision began for ${idleRounds} rounds, so the run is stuck`);
     // Every request has had its answer, so this is two quiet minutes passing.
     await lapseAll(lab.cluster);
     plan.onRound?.(report);

@@ -82,7 +82,9 @@ const STORIES: Record<string, Story> = {
     next(tenant, objects, turn) {
       if (says(objects.get('app')!, 'Deployed')) return tenant.patch('app', { spec: { values: `turn: ${turn}` } });
       // The hook runs for a few seconds, so that faults strike meanwhile.
-      return turn % 4 === 0 ? tenant.setStatus('pod/endless', { phase: 'Succeeded' }).catch(() => undefined) : undefined;
+      return turn % 4 === 0
+        ? tenant.setStatus('pod/endless', { phase: 'Succeeded' }).catch(() => undefined)
+        : undefined;
     },
   },
 

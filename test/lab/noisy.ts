@@ -1,7 +1,7 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { CONFIG_MAPS, SECRETS } from '../../src/api/built-in.ts';
 import { MIB } from '../../src/sandbox/limits.ts';
-import { endlessHook, templates } from '../e2e/objects.ts';
+import { configMap, endlessHook, hook, templates, yaml } from '../e2e/objects.ts';
 import { chartArchive } from './chart-repository.ts';
 import { argo } from './governed.ts';
 import { Governing } from './governing.ts';
@@ -30,6 +30,29 @@ function rendering(name: string, template: string, releases: number): Noise {
     await lab.charts.publish(name, { 'templates/noise.yaml': template });
     return creating(lab, 1, releases, () => ({ chartName: name }));
   };
+}
+
+const BIG = { kind: 'ConfigMap', name: 'big' };
+
+async function withValues(lab: TestLab, data: object): Promise<Tenant> {
+  const tenant = await lab.tenant();
+  await tenant.kube.create(CONFIG_MAPS, configMap(BIG.name, { namespace: tenant.namespace }, data), soon());
+  return tenant;
+}
+
+async function editRecord(tenant: Tenant, fields: object): Promise<void> {
+  const secret = await tenant.read(SECRETS, `sh.helm.release.v1.${tenant.namespace}-r0.v1`);
+  const record = JSON.parse(gunzipSync(Buffer.from(atob(secret.data.release), 'base64')).toString());
+  const release = btoa(gzipSync(JSON.stringify({ ...record, ...fields })).toString('base64'));
+  await tenant.kube.replace(SECRETS, { ...secret, data: { release } }, soon());
+}
+
+/** Installs a release, puts these fields into its record, and deletes its HelmRelease. */
+async function deletedWith(tenant: Tenant, fields: object): Promise<Tenant[]> {
+  await tenant.install('r0', { timeout: '1h' });
+  await editRecord(tenant, fields);
+  await tenant.kubectl(['delete', 'helmrelease/r0', '--wait=false']);
+  return [tenant];
 }
 
 export async function readyForNoise(lab: TestLab): Promise<void> {
@@ -76,14 +99,9 @@ export const NOISE = {
 
   async 'large values and a template that fails'(lab) {
     await lab.charts.publish('fails', { 'templates/fail.yaml': '{{ fail (toJson .Values | trunc 100000) }}' });
-    const tenant = await lab.tenant();
     const text = Array.from({ length: (0.8 * MIB) / 25 }, (_, index) => `key${index}: value-${index}`).join('\n');
-    await tenant.kube.create(
-      CONFIG_MAPS,
-      { metadata: { namespace: tenant.namespace, name: 'big' }, data: { 'values.yaml': text } },
-      soon(),
-    );
-    await tenant.create('r0', { chartName: 'fails', valuesFrom: Array(8).fill({ kind: 'ConfigMap', name: 'big' }) });
+    const tenant = await withValues(lab, { 'values.yaml': text });
+    await tenant.create('r0', { chartName: 'fails', valuesFrom: Array(8).fill(BIG) });
     return [tenant];
   },
 
@@ -98,7 +116,7 @@ export const NOISE = {
   async 'a record with a null hook'(lab) {
     const tenant = await lab.tenant();
     await tenant.install('r0');
-    await editRecord(tenant, () => ({ hooks: [null] }));
+    await editRecord(tenant, { hooks: [null] });
     await tenant.patch('r0', { spec: { values: 'greeting: again' } });
     return [tenant];
   },
@@ -107,7 +125,7 @@ export const NOISE = {
     const tenant = await lab.tenant();
     const annotations = { 'helm-tenancy.dev/hand-over-to': 'x'.repeat(250_000) };
     await tenant.kube.create(CONFIG_MAPS, configMap('large', { namespace: tenant.namespace, annotations }), soon());
-    return deletedWith(tenant, () => ({ manifest: `---\n${yaml(configMap('large'))}`.repeat(2500) }));
+    return deletedWith(tenant, { manifest: `---\n${yaml(configMap('large'))}`.repeat(2500) });
   },
 
   async 'a record full of aliases'(lab) {
@@ -115,13 +133,13 @@ export const NOISE = {
     const binding = (index: number) =>
       `---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: b${index}}, ` +
       `x: &a ${'x'.repeat(100_000)}, roleRef: {${roleRef}}}\n`;
-    return deletedWith(await lab.tenant(), () => ({ manifest: Array.from({ length: 330 }, (_, at) => binding(at)).join('') }));
+    return deletedWith(await lab.tenant(), { manifest: Array.from({ length: 330 }, (_, at) => binding(at)).join('') });
   },
 
   async 'an endless hook that only its record names'(lab) {
     const manifest = yaml({ ...endlessHook(''), metadata: { name: 'endless' } });
     const hooks = [{ name: 'endless', kind: 'Pod', path: 'hook.yaml', manifest, events: ['pre-delete'] }];
-    return deletedWith(await lab.tenant(), () => ({ hooks }));
+    return deletedWith(await lab.tenant(), { hooks });
   },
 
   async 'endless hooks with 7 MiB of values'(lab) {

@@ -15,8 +15,11 @@ export function childrenOf(pid: number | string | undefined): string[] {
 
 /** What a container's limit would count: each page once, however many of the processes map it. */
 export function treeMemoryMiB(pid: number | string | undefined): number {
-  const own = Number(/^Pss:\s+(\d+)/m.exec(readProc(`/proc/${pid}/smaps_rollup`))?.[1] ?? 0) / 1024;
-  return childrenOf(pid).reduce((sum, child) => sum + treeMemoryMiB(child), own);
+  return childrenOf(pid).reduce((sum, child) => sum + treeMemoryMiB(child), ownMemoryMiB(pid));
+}
+
+export function ownMemoryMiB(pid: number | string | undefined): number {
+  return Number(/^Pss:\s+(\d+)/m.exec(readProc(`/proc/${pid}/smaps_rollup`))?.[1] ?? 0) / 1024;
 }
 
 /** Samples until the function that it returns is called, which gives the highest reading. */
