@@ -10,7 +10,7 @@ import { isAdoptedAsItIs, type Proposal, vet } from '../releases/propose.ts';
 import type { Release } from '../releases/release.ts';
 import { summaryOf, wholeTextOf } from '../releases/report/compose.ts';
 import { failing } from '../releases/revise.ts';
-import { dryApply, LAST_APPLIED } from './diff/admission.ts';
+import { type Admission, dryApply, LAST_APPLIED } from './diff/admission.ts';
 import { changesIn, type Effect, type RawChange } from './diff/changes.ts';
 import { renderWithDecoys } from './diff/decoys.ts';
 import { deployerRights } from './diff/deployer-rights.ts';
@@ -37,7 +37,7 @@ type Change = Effect & { diff: string };
 export async function diff(files: HelmRelease[], session: HelmSession): Promise<Diff[]> {
   const diffs: Diff[] = [];
   for (const file of files) {
-    const one = await diffOne(file, session);
+    const one = await diffOne(file, await dryApply(file, session), session);
     // A dry run reserves no name, so admission cannot see this.
     const first = diffs.find((it) => it.releaseName === one.releaseName && !it.refusal && idOf(it) !== idOf(one));
     if (first !== undefined)
@@ -50,9 +50,13 @@ export async function diff(files: HelmRelease[], session: HelmSession): Promise<
   return diffs;
 }
 
-async function diffOne(file: HelmRelease, session: HelmSession): Promise<Diff> {
+/** What an edit would do, which the API server has just admitted in a dry run. */
+export function diffOfEdit(stored: HelmRelease, admitted: HelmRelease, session: HelmSession): Promise<Diff> {
+  return diffOne(admitted, { stored, admitted, warnings: [] }, session);
+}
+
+async function diffOne(file: HelmRelease, admission: Admission, session: HelmSession): Promise<Diff> {
   const { namespace, name } = file.metadata;
-  const admission = await dryApply(file, session);
   const { stored } = admission;
   const object = 'admitted' in admission ? admission.admitted : (stored ?? file);
   const result: Diff = { namespace, name, releaseName: effectiveReleaseName(object).name, action: 'none', changes: [] };

@@ -64,9 +64,22 @@ export function adoption(lab: TestLab): void {
       // Helm 4 installed it with server-side apply, which would now stop at this field.
       await a.kubectl(['scale', 'deployment/web', '--replicas=4']);
       await a.patch('app', { metadata: adopt('replace') });
+      await a.reaches('app', 'DataAtRisk');
+      await a.patch('app', { spec: { allowDelete: ['PersistentVolumeClaim/data'] } });
       await a.reaches('app', 'Deployed');
       expect(await a.history(a.namespace)).toEqual(['superseded', 'deployed']);
       expect((await a.read(DEPLOYMENTS, 'web')).spec.replicas).toBe(1);
+    });
+
+    test.each(['uninstalling', 'pending-upgrade'])('takes no release that is %s', async (status) => {
+      const { a, spec } = await byHand();
+      const name = `sh.helm.release.v1.${a.namespace}.v1`;
+      await a.kubectl(['label', `secret/${name}`, `status=${status}`, '--overwrite']);
+      const record = await a.read(SECRETS, name);
+      await a.create('app', spec, adopt('replace'));
+      await a.reaches('app', 'AdoptionUnsafe');
+      await a.remove('app');
+      expect(await a.read(SECRETS, name)).toEqual(record);
     });
 
     test('a hand-over to another namespace is refused, saying why', async () => {

@@ -6,4 +6,4 @@ import { fields } from './fields.suite.ts';
 
 // Helm only renders, so its version makes no difference to these.
 const lab = useLab({ policy: { maxAttempts: 2 } });
-for (const suite of [applying, data, drift, fields]) suite(lab);
+for (const suite of [fields, applying, data, drift]) suite(lab);

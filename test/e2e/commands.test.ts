@@ -119,6 +119,8 @@ describe.concurrent('commands', () => {
     await run(a, 'upgrade', 'app', '--version', '2.0.0');
     await run(a, 'upgrade', 'app', '--reuse-values', '--set-string', 'image.tag=3', '--wait');
     expect(await echoed(a)).toEqual({ image: { name: 'web', tag: '3' }, ports: [80] });
+    const { stdout } = await run(a, 'upgrade', 'app', '--set', 'only=true', '--dry-run');
+    expect(stdout).toMatch(/ConfigMap.*would be upgraded.*configured \(dry run\)/s);
     await run(a, 'upgrade', 'app', '--set', 'only=true', '--wait');
     expect(await echoed(a)).toEqual({ only: true });
     expect(await a.get('app')).toMatchObject({ spec: { repoUrl: lab.charts.url }, status: { chartVersion: '2.0.0' } });

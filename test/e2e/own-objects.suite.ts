@@ -4,7 +4,7 @@ import { soon, type Tenant } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
 import { chartVersions, webhookThatIsDown } from './arrange.ts';
-import { configMap, deployment, endlessHook, failingHook } from './objects.ts';
+import { configMap, deployment, endlessHook, failingHook, hook } from './objects.ts';
 
 const OTHERS = { 'meta.helm.sh/release-name': 'other', 'meta.helm.sh/release-namespace': 'elsewhere' };
 const HAND_OVER = 'helm-tenancy.dev/hand-over-to';
@@ -91,6 +91,24 @@ export function ownObjects(lab: TestLab): void {
     });
   });
 
+  describe.concurrent('changes by hand', () => {
+    test.each([
+      ['an upgrade to another chart', ['upgrade', 'RELEASE', 'CHART'], 'ChangedByHand'],
+      ['a rollback', ['rollback', 'RELEASE', '1'], 'Deployed'],
+      ['an uninstall', ['uninstall', 'RELEASE'], 'Deployed'],
+    ])('%s gets a Warning and an audit record', async (_, args, reason) => {
+      const { a, at, release } = await publish([configMap('one')], [configMap('two')]);
+      await a.install('app', at(1));
+      await a.patch('app', { spec: at(2) });
+      await a.reaches('app', 'Deployed');
+      await a.reaches('app', 'InSync', 'Drifted');
+      await a.helm(...args.map((it) => ({ RELEASE: release, CHART: `${lab.charts.url}/hello-1.0.0.tgz` })[it] ?? it));
+      await a.event('ChangedByHand');
+      await a.reaches('app', reason);
+      expect(lab.auditRecords()).toContainEqual(expect.objectContaining({ releaseName: release, action: 'by-hand' }));
+    });
+  });
+
   describe('spec.protect', () => {
     const refusal = async (a: Tenant, object: string) =>
       (await a.kubectl(['delete', object, '--dry-run=server'])).stderr;
@@ -125,6 +143,20 @@ export function ownObjects(lab: TestLab): void {
       expect(await a.history(release)).toEqual(['superseded', 'deployed']);
       await a.remove('app');
       expect(await a.history(release)).toEqual([]);
+    });
+
+    test('covers what a repair makes again, frees what was left behind, and lets helm test run', async () => {
+      const kept = configMap('kept', { annotations: { 'helm.sh/resource-policy': 'keep' } });
+      const lasting = [configMap('repaired'), configMap('check', hook('test'))];
+      const { a, at, release } = await publish([kept, ...lasting], lasting);
+      await a.install('app', { ...at(1), protect: true, drift: { mode: 'Repair' } });
+      await setProtect(a, at(2));
+      expect(await a.helm('test', release)).toContain('Succeeded');
+      await a.kubectl(['patch', 'configmap/repaired', '--type=merge', '-p={"metadata":{"labels":null}}']);
+      await a.kubectl(['delete', 'configmap/repaired']);
+      await until('its protection', async () => (await refusal(a, 'configmap/repaired')).includes('[Protected]'));
+      await setProtect(a, { protect: false });
+      expect(await refusal(a, 'configmap/kept')).toBe('');
     });
 
     test('a label that cannot be set is reported, and set once it can be', async () => {

@@ -7,6 +7,7 @@ import { configMap, invalid, valuesFor } from '../lab/tiller/by-hand.ts';
 import { Storage } from '../lab/tiller/storage.ts';
 import { useTillerLab } from '../lab/tiller/tiller-lab.ts';
 import { until } from '../lab/wait.ts';
+import { data } from './data.suite.ts';
 import { dayTwo } from './day-two.suite.ts';
 import { DEPLOYMENTS, deployment, volumeClaim } from './objects.ts';
 import { realCharts } from './real-charts.suite.ts';
@@ -14,6 +15,7 @@ import { waiting } from './waiting.suite.ts';
 
 const { lab, byHand } = useTillerLab({ policy: { maxAttempts: 2 } });
 for (const suite of [waiting, realCharts, dayTwo]) suite(lab, 'tiller');
+data(lab);
 
 describe.concurrent("helm-crd's releases", () => {
   const releaseOf = ({ namespace }: Tenant) => `${namespace}-app`;
