@@ -31,14 +31,14 @@ test.each<[string, object[], 'pending' | 'half-removed', number]>([
 
 const [same, newer] = [revision(1, 'deployed'), revision(2, 'deployed')];
 
-test.each<[string, string, ReleaseState, RegExp | undefined]>([
+test.each<[string, string, ReleaseState, RegExp]>([
   ['an uninstall', 'Deployed', { state: 'absent' }, /uninstalled the release.*without the data/],
   ['a revision of the same inputs', 'Deployed', { state: 'in-sync', latest: newer }, /revision 2.*It stays/],
   ['another revision, while suspended', 'Suspended', { state: 'outdated', latest: newer }, /revision 2.*brought back/],
-  ['a change of the spec', 'Deployed', { state: 'outdated', latest: same }, undefined],
-  ['a run that has not ended', 'Deployed', { state: 'pending', latest: newer }, undefined],
-  ['our own revision', 'Progressing', { state: 'in-sync', latest: newer }, undefined],
+  ['a change of the spec', 'Deployed', { state: 'outdated', latest: same }, /^none$/],
+  ['a run that has not ended', 'Deployed', { state: 'pending', latest: newer }, /^none$/],
+  ['our own revision', 'Progressing', { state: 'in-sync', latest: newer }, /^none$/],
 ])('the warning for %s', (_, reason, state, expected) => {
   const status = { revision: 1, conditions: [ready({ reason })] } as HelmReleaseStatus;
-  expect(changeByHand(status, state)?.message).toEqual(expected && expect.stringMatching(expected));
+  expect(changeByHand(status, state)?.message ?? 'none').toMatch(expected);
 });

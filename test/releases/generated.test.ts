@@ -1,6 +1,7 @@
 import { expect, test, vi } from 'vitest';
 import { encodeSecretData } from '../../src/kube/secret-data.ts';
 import { withoutStringData } from '../../src/plan/body.ts';
+import type { Content } from '../../src/plan/revision.ts';
 import { withGeneratedKept } from '../../src/releases/generated.ts';
 import { contentOf, object, ours, secret, snapshotOf, theirs } from '../plan/snapshots.ts';
 
@@ -31,7 +32,10 @@ test.each([
   ['would not change', [ours(stored({ p: '1' }))]],
   ["is someone else's", [theirs(stored({ p: 'theirs' }))]],
 ])('nothing is rendered again, or copied, for a Secret that %s', async (_, live) => {
-  const [content, renderAgain] = [rendering({ p: '1' }), vi.fn(async () => rendering({ p: '2' }))];
+  const [content, renderAgain] = [
+    rendering({ p: '1' }),
+    vi.fn<() => Promise<Content>>(async () => rendering({ p: '2' })),
+  ];
   expect(await withGeneratedKept(content, snapshotOf({ live }), renderAgain)).toBe(content);
   expect(renderAgain).not.toHaveBeenCalled();
 });
