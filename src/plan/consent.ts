@@ -35,8 +35,8 @@ export function lossOnScaling(live: KubeObject, after: KubeObject, snapshot: Sna
   const staying = new Set(claimNamesOf(live, ordinalsOf(after)));
   const claims = claimsOfSet(live, snapshot).filter(({ name }) => !staying.has(name));
   const failed = undoneRevision(snapshot);
-  if (failed !== undefined && claims.every((claim) => wasCreatedBy(failed, claim))) return { why, allowedBy: UNDOING };
-  return { why, allowedBy: whoAllows(live, claims, snapshot) };
+  const isUndone = failed !== undefined && claims.every((claim) => !snapshot.rules.protect && wasCreatedBy(failed, claim));
+  return { why, allowedBy: isUndone ? UNDOING : whoAllows(live, claims, snapshot) };
 }
 
 export const UNDOING = 'the rollback of the failed revision that created it';

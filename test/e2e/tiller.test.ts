@@ -282,16 +282,16 @@ describe.concurrent("Tiller's rights are not lent", () => {
 });
 
 describe.concurrent('recovery', () => {
-  test('an install that failed on "already exists" is cleared without deleting that object', async () => {
+  test('an install that failed on "already exists" is corrected without deleting that object', async () => {
     const a = await lab.tenant();
     await createGated(a, configMap('one'), configMap('taken'));
     await occupy(a, 'taken');
     await a.kubectl(['delete', 'job/gate']);
     expect(await a.fails('app', 'ObjectConflict')).toContain('taken');
-    expect(await reasons(a)).toEqual(expect.arrayContaining(['InstallFailed', 'Discarded']));
-    expect([await value(a, 'taken'), await value(a, 'one'), await codes(a)]).toEqual(['theirs', undefined, []]);
+    expect(await reasons(a)).toEqual(expect.arrayContaining(['InstallFailed']));
     await a.patch('app', { spec: spec(configMap('one')) });
     await a.reaches('app', 'Deployed');
+    expect([await value(a, 'taken'), await value(a, 'one')]).toEqual(['theirs', 'a']);
   });
 
   test('nor is that object deleted when Tiller cannot record the revision that clears the install', async () => {
@@ -300,9 +300,10 @@ describe.concurrent('recovery', () => {
     await createGated(a, configMap('taken'));
     await occupy(a, 'taken');
     await a.kubectl(['delete', 'job/gate']);
+    await a.reaches('app', 'ObjectConflict');
+    await a.kubectl(['delete', 'helmrelease/app', '--wait=false']);
     await until('the refused revision', async () => (await codes(a))[0] === 'SUPERSEDED');
     await allow();
-    await a.kubectl(['delete', 'helmrelease/app', '--wait=false']);
     await until('the clean-up', async () => {
       const left = await a.get('app');
       return (

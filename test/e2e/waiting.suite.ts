@@ -84,7 +84,7 @@ export function waiting(lab: TestLab, engine: 'helm' | 'tiller'): void {
     });
 
     test.runIf(engine === 'helm')(
-      'a corrected spec ends a wait inside Helm too, but lets a running hook finish',
+      'a corrected spec ends a wait before a post hook too, but lets a running hook finish',
       async () => {
         const { a, at } = await tenantWith(
           [configMap('first')],

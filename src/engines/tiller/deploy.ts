@@ -175,11 +175,11 @@ export async function rollBackByTiller(
 async function readableTarget(
   version: number,
   objects: Located[],
-  { request, deployer, storage }: Tiller,
+  { deployer, storage }: Tiller,
 ): Promise<number> {
   // After a wait that timed out, the revision to leave is the deployed one, and the upgrade that follows sees to it.
   if (!objects.some(isRetired) || deployedIn(await storage.existing())?.version !== version) return version;
-  await storage.rewrite(version, await manifestOf(objects, deployer), request.owner.mark);
+  await storage.rewrite(version, await manifestOf(objects, deployer));
   return (await storage.existing())[0].version;
 }
 

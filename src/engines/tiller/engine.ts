@@ -30,9 +30,9 @@ export function tillerEngines(client: TillerClient): OpenEngine {
 
 function tillerEngine(client: TillerClient, context: EngineContext): Engine {
   const { request, deployer, helm } = context;
-  const { release, mark } = request.owner;
+  const { release } = request.owner;
   const session = new Session(client, context);
-  const storage = new TillerStorage(session, release);
+  const storage = new TillerStorage(session, request.owner);
   const tiller: Tiller = { ...context, session, storage };
   const readYaml = yamlReader(helm, deployer.signal);
   const misreadings = new WeakMap<Stored, Misreadings>();
@@ -104,7 +104,7 @@ function tillerEngine(client: TillerClient, context: EngineContext): Engine {
     markFailed: stillWorking,
 
     async replaceRetiredApis({ revision, objects }) {
-      await storage.rewrite(revision.number, await manifestOf(objects, deployer), mark);
+      await storage.rewrite(revision.number, await manifestOf(objects, deployer));
     },
 
     // Tiller's records are in another namespace, and would keep the name from everyone.

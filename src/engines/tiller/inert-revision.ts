@@ -13,9 +13,12 @@ const INERT_KEY = 'helm-tenancy.dev/inert';
 /** `tombstone` precedes a purge that must delete nothing, and `bridge` a rollback. */
 export type Purpose = 'tombstone' | 'bridge';
 
-/** Where two of `manifests` have one object, Tiller goes by the earlier. The owner mark is carried over. */
-export function inertChart({ chart: { metadata } }: Release, purpose: Purpose, manifests: string[]): Chart {
-  const annotations = { ...metadata.annotations, [INERT_KEY]: purpose };
+/**
+ * Where two of `manifests` have one object, Tiller goes by the earlier. The mark keeps the release ours after a rollback
+ * to one of helm-crd's revisions, which has none.
+ */
+export function inertChart({ chart: { metadata } }: Release, mark: OwnerMark, purpose: Purpose, manifests: string[]): Chart {
+  const annotations = { ...metadata.annotations, ...markLabels(mark), [INERT_KEY]: purpose };
   return verbatimChart({ name: 'inert', version: metadata.version, annotations }, [IMPOSSIBLE, ...manifests]);
 }
 

@@ -13,8 +13,10 @@ type History = [Release, ...Release[]];
 export class TillerStorage {
   readonly #session: Session;
   readonly #release: Owner['release'];
+  readonly #mark: OwnerMark;
 
-  constructor(session: Session, release: Owner['release']) {
+  constructor(session: Session, { release, mark }: Owner) {
+    this.#mark = mark;
     this.#session = session;
     this.#release = release;
   }
@@ -56,7 +58,7 @@ export class TillerStorage {
   /** Adds a failed revision with these manifests, from which the next change then starts. */
   async addInert(purpose: Purpose, manifests: string[]): Promise<void> {
     const history = await this.existing();
-    const chart = inertChart(history[0], purpose, manifests);
+    const chart = inertChart(history[0], this.#mark, purpose, manifests);
     const request = { name: this.#release.name, chart, values: history[0].config ?? { raw: '' }, disableHooks: true };
     // It fails by design, so only the record shows whether it worked.
     const refusal = await this.addRevision(history, request).catch(asRefusal);
@@ -73,7 +75,7 @@ export class TillerStorage {
   }
 
   /** Makes the next upgrade start from this manifest, in place of that of `version`. */
-  async rewrite(version: number, manifest: string, mark: OwnerMark): Promise<void> {
+  async rewrite(version: number, manifest: string): Promise<void> {
     const history = await this.existing();
     const deployed = deployedIn(history);
     const { chart, config } = await this.read(version);
@@ -81,7 +83,7 @@ export class TillerStorage {
     await this.addInert('bridge', [manifest]);
     // Only a rollback reads a failed revision on top of the deployed one, and it now starts from the bridge.
     if (deployed !== undefined && deployed.version !== version) return;
-    const { [INPUTS_KEY]: _, ...annotations } = { ...chart.metadata.annotations, ...markLabels(mark) } as Record<
+    const { [INPUTS_KEY]: _, ...annotations } = { ...chart.metadata.annotations, ...markLabels(this.#mark) } as Record<
       string,
       string
     >;

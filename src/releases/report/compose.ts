@@ -87,7 +87,12 @@ export function summaryOf({ message, details: { said, inChart = () => false } }:
 
 /** With the engine's or the API server's own words. Undefined if there are none, or they may quote a Secret. */
 export function wholeTextOf({ message, details: { said, secretInputs } }: ReleaseFailure): string | undefined {
-  return said === undefined || secretInputs !== false ? undefined : withCause(message, bounded(said));
+  return said === undefined || secretInputs !== false ? undefined : withCause(message, withoutDump(bounded(said)));
+}
+
+/** The API server prints the whole of an immutable field, which would push the cause out of the message. */
+function withoutDump(said: string): string {
+  return said.replace(/(?<=Invalid value: ).{200,}?(?=: field is immutable)/gs, '[value]');
 }
 
 function withCause(message: string, cause: string): string {
