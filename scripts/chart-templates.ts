@@ -77,6 +77,11 @@ export function chartFiles(crds: [file: string, yaml: string][]): [string, strin
       `${CHART}/templates/${source.split('/').at(-1)}`,
       template(source, edits),
     ]),
+    // Their braces are Prometheus's and Grafana's, so they are files and not templates.
+    ...['alerts.yaml', 'dashboard.json'].map((file): [string, string] => [
+      `${CHART}/files/${file}`,
+      readFileSync(join(ROOT, 'manifests/monitoring', file), 'utf8'),
+    ]),
     ...crdTemplates.map(([path, text]): [string, string] => [`${CRD_CHART}/${path}`, text]),
     // A copy, so that the chart installs from a checkout with no `helm dependency build`.
     ...[...crdChart, ...crdTemplates].map(([path, text = '']): [string, string] => [

@@ -12,6 +12,7 @@ export const PIN_KEY = 'helm-tenancy.dev/rolled-back';
 const DIGEST_KEY = 'helm-tenancy.dev/chart-digest';
 const PREEXISTING_KEY = 'helm-tenancy.dev/preexisting';
 const SECRET_INPUTS_KEY = 'helm-tenancy.dev/secret-inputs';
+const SPEC_KEY = 'helm-tenancy.dev/spec-digest';
 const DROPPED_KEY = 'helm-tenancy.dev/dropped';
 
 const dropped = z.array(
@@ -39,6 +40,7 @@ export function annotationsOf(content: Content): Record<string, string> {
     [SECRET_INPUTS_KEY]: String(content.secretInputs),
     [DROPPED_KEY]: content.dropped.length > 0 ? JSON.stringify(content.dropped) : undefined,
     [CHANGED_BY_ANNOTATION]: content.changedBy,
+    [SPEC_KEY]: content.specDigest,
     [RETRY_ANNOTATION]: content.retry,
   });
   return { ...Object.fromEntries(own), ...notes };
@@ -51,6 +53,7 @@ export function notesIn(annotations: Record<string, string> = {}): Notes {
     secretInputs: annotations[SECRET_INPUTS_KEY] !== 'false',
     dropped: dropped.safeParse(parseLikeGo(annotations[DROPPED_KEY] ?? '[]')?.value).data ?? [],
     changedBy: annotations[CHANGED_BY_ANNOTATION]?.slice(0, 256),
+    specDigest: annotations[SPEC_KEY],
     retry: annotations[RETRY_ANNOTATION],
   };
 }

@@ -54,6 +54,8 @@ export interface Notes {
   dropped: Dropped[];
   /** The user whose edit caused it. */
   changedBy?: string;
+  /** Identifies the part of its inputs that is written in the spec. */
+  specDigest?: string;
   /** Identifies the retry annotation at the time of its rendering. */
   retry?: string;
 }

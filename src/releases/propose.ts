@@ -1,5 +1,5 @@
 import { ReleaseFailure } from '../api/failure.ts';
-import { CHANGED_BY_ANNOTATION, type HelmReleaseSpec } from '../api/helm-release.ts';
+import { type HelmReleaseSpec } from '../api/helm-release.ts';
 import { crdsToWrite } from '../deployer/crds.ts';
 import type { Draft, RenderMode, Source } from '../engines/engine.ts';
 import { asRefusal, EngineError } from '../engines/engine-error.ts';
@@ -14,6 +14,7 @@ import { type Content, neverCameUp, type Revision, type Stored } from '../plan/r
 import type { Crds, Snapshot } from '../plan/snapshot.ts';
 import type { Plan } from '../plan/step.ts';
 import { type Adoption, changesNothing, checkAdoption } from './adoption.ts';
+import { causeOf } from './cause.ts';
 import { bearsMark } from './decide/state.ts';
 import type { Desired } from './desired.ts';
 import { withGeneratedKept } from './generated.ts';
@@ -60,9 +61,14 @@ export async function propose(
   const proposalOf = async (content: Content, crds?: Crds, withEarlier = true): Promise<Proposal> => {
     const change = { action, target: content, crds, earlier: withEarlier ? earlier : [], progress } as const;
     const snapshot = await snapshotOf(change, release);
-    const changedBy = request.object.metadata.annotations?.[CHANGED_BY_ANNOTATION];
     return {
-      draft: { ...content, action, inputs: desired.inputs, inPlace, changedBy },
+      draft: {
+        ...content,
+        action,
+        inputs: desired.inputs,
+        inPlace,
+        ...causeOf(request.object, desired, action === 'upgrade' ? basis : undefined),
+      },
       snapshot,
       plan: planOf(snapshot),
     };

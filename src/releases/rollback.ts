@@ -1,10 +1,10 @@
 import { ReleaseFailure } from '../api/failure.ts';
-import { CHANGED_BY_ANNOTATION } from '../api/helm-release.ts';
 import type { Draft } from '../engines/engine.ts';
 import { mapManifest } from '../manifest/hooks.ts';
 import { planOf } from '../plan/plan.ts';
 import { newProgress, type Progress } from '../plan/progress.ts';
 import type { Revision } from '../plan/revision.ts';
+import { causeOf } from './cause.ts';
 import { stateOf } from './decide/state.ts';
 import type { Desired } from './desired.ts';
 import { authorize, chartIdOf, historyOf, liveRevisions, type Pass, snapshotOf } from './release.ts';
@@ -40,7 +40,6 @@ export async function rollBack(
   await authorize(snapshot, plan, pass);
   // With the digest of today's inputs, a rollback that was asked for counts as in sync until those change.
   const { inputs, pin } = asked ?? good.revision;
-  const changedBy = asked && request.object.metadata.annotations?.[CHANGED_BY_ANNOTATION];
   const draft: Draft = {
     ...good,
     ...target,
@@ -49,7 +48,7 @@ export async function rollBack(
     asked: asked !== undefined,
     inputs,
     pin,
-    changedBy,
+    ...(asked ? causeOf(request.object, asked, undefined) : { changedBy: undefined }),
   };
   return begin(draft, snapshot, history, pass);
 }

@@ -93,8 +93,25 @@ test("extra settings reach every pod, and cannot change a selector's labels", as
   const [monitor, service] = [all['ServiceMonitor/helm-tenancy'], all['Service/helm-tenancy-metrics']];
   expect(monitor.metadata.labels).toEqual(values.serviceMonitor.labels);
   expect(monitor.spec.selector.matchLabels).toEqual(service.metadata.labels);
-  expect(monitor.spec.endpoints).toEqual(service.spec.ports.map(({ name }: any) => ({ port: name })));
+  expect(monitor.spec.endpoints).toEqual(
+    service.spec.ports.map(({ name }: any) => ({ port: name, honorLabels: true })),
+  );
 });
+
+test.each([3, 4] as const)(
+  'Helm %i installs the alerts and the dashboard as they are, when asked to',
+  async (major) => {
+    const all: Record<string, any> = objects(
+      await template(major, CHART, ...set('prometheusRule.enabled=true', 'dashboard.enabled=true')),
+    );
+    const shipped = (file: string) => readFileSync(join(ROOT, 'manifests/monitoring', file), 'utf8');
+    expect(all['PrometheusRule/helm-tenancy'].spec).toEqual(load(shipped('alerts.yaml')));
+    expect(all['ConfigMap/helm-tenancy-dashboard']).toMatchObject({
+      metadata: { labels: { grafana_dashboard: '1' } },
+      data: { 'helm-tenancy.json': shipped('dashboard.json') },
+    });
+  },
+);
 
 test("the reconciler is never put on the host's network", async () => {
   const all: Record<string, any> = objects(await template(4, CHART, ...set('webhook.hostNetwork=true')));

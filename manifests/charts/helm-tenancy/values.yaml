@@ -64,6 +64,16 @@ serviceMonitor:
   enabled: false
   labels: {}
 
+prometheusRule:
+  # The alerts of manifests/monitoring, for the Prometheus operator.
+  enabled: false
+  labels: {}
+
+dashboard:
+  # The dashboard of manifests/monitoring, in a ConfigMap with the label that Grafana's sidecar looks for.
+  enabled: false
+  labels: { grafana_dashboard: "1" }
+
 podLabels: {}
 podAnnotations: {}
 affinity: {}

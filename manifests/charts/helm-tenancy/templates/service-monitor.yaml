@@ -29,7 +29,8 @@ spec:
     matchLabels:
       app.kubernetes.io/name: helm-tenancy
       app.kubernetes.io/component: metrics
+  # Or Prometheus would rename our label `namespace`, and put this release's namespace in its place.
   endpoints:
-    - port: webhook
-    - port: reconciler
+    - { port: webhook, honorLabels: true }
+    - { port: reconciler, honorLabels: true }
 {{- end }}
