@@ -3,6 +3,7 @@ import type { ClaimKeeper } from '../keeper/claim-keeper.ts';
 import type { Replica } from '../replicas/replica.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { ReleaseController } from './release-controller.ts';
+import { registerReleaseGauges } from './release-gauges.ts';
 import { Scheduler } from './scheduler.ts';
 import { Subscriptions } from './subscriptions.ts';
 
@@ -24,6 +25,11 @@ export function registerGauges(
   const isStuck = ({ metadata }: HelmRelease): boolean =>
     Date.parse(metadata.deletionTimestamp ?? '') < kube.clock.now() - STUCK_AFTER_MS &&
     metadata.finalizers?.includes(FINALIZER) === true;
+  registerReleaseGauges(
+    metrics.registry,
+    () => controller.held(),
+    (namespace) => controller.tenantNameOf(namespace),
+  );
   metrics.gauge({ name: 'slots', help: 'Slots that this reconciler holds, of 256.', read: () => replica.slotCount });
   metrics.gauge({
     name: 'leader',

@@ -10,6 +10,7 @@ import { messageOf } from '../kube/errors.ts';
 import { Reflector } from '../kube/reflector.ts';
 import { isOurKind } from '../naming/governed-kind.ts';
 import { parseHolder } from '../naming/holder.ts';
+import { tenantOf } from '../policy/tenant.ts';
 import { Replica } from '../replicas/replica.ts';
 import { PolicySource } from '../runtime/policy-source.ts';
 import type { Logger } from '../telemetry/log.ts';
@@ -131,6 +132,11 @@ export class ReleaseController {
     const { tenantLabel } = this.#options.policy.current;
     const value = tenantLabel && this.#namespaces.get({ name: namespace })?.metadata.labels?.[tenantLabel];
     return value ? `tenant/${value}` : namespace;
+  }
+
+  /** As people know the tenant. Unlike `tenantOf`, it may be the same for a label's value and a namespace. */
+  tenantNameOf(name: string): string {
+    return tenantOf(this.#namespaces.get({ name })?.metadata ?? { name }, this.#options.policy.current);
   }
 
   /** The cached objects of the namespaces that are ours. */
