@@ -183,6 +183,10 @@ export const helmReleaseStatus = z.object({
   chartDigest: z.string().optional().describe("The SHA-256 of the deployed chart's archive."),
   placed: z.array(objectRef).optional().describe("The release's objects outside this namespace."),
   newestTried: z.string().optional().describe('The last version that spec.interval found, which is not tried twice.'),
+  rolledBack: z
+    .boolean()
+    .optional()
+    .describe('The deployed revision was made by the rollback command, not by the spec.'),
   repaired: z.string().optional().describe('Identifies the last request for a repair that was carried out.'),
   monitorAt: time.optional().describe('When drift and health are looked at again, after that passed a limit.'),
   takenOver: z

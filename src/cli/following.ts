@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { duration, durationSeconds } from '../api/fields.ts';
-import type { HelmRelease } from '../api/helm-release.ts';
+import { findCondition, type HelmRelease } from '../api/helm-release.ts';
 import type { Following } from '../operate/follow.ts';
 import type { Cluster } from './cluster.ts';
 import { displayed, type OutputOptions, outputOption, print } from './output.ts';
@@ -29,11 +29,19 @@ export function followingOf(cluster: Cluster, { timeout, output }: FollowOptions
   return { ...sessionOf(cluster), timeoutSeconds: timeout, progress: (line) => say(displayed(line)) };
 }
 
-/** Prints Ready's message, or what `why` would, and exits by that. */
-export async function printResult(object: HelmRelease, session: Following, options: FollowOptions): Promise<void> {
+/** If the `required` conditions are well, it prints the first one's message. Otherwise it prints what `why` would. */
+export async function printResult(
+  object: HelmRelease,
+  session: Following,
+  options: FollowOptions,
+  required = ['Ready'],
+): Promise<void> {
   const { why, describeWhy } = await import('../operate/why.ts');
   const answer = await why(object, session);
-  const ready = !answer.problems.some(({ type }) => type === 'Ready');
-  print({ ready, ...answer }, (it) => (ready ? (it.well[0] ?? '') : describeWhy(it)), options);
-  process.exitCode = ready ? 0 : 1;
+  // That the deployer may not read an object does not show that anything is wrong with it.
+  const failed = answer.problems.filter(({ type, reason }) => required.includes(type) && reason !== 'Unreadable');
+  const ready = !failed.some(({ type }) => type === 'Ready');
+  const [message = ''] = required.flatMap((type) => findCondition(object.status, type)?.message ?? []);
+  print({ ready, ...answer }, (it) => (failed.length === 0 ? message : describeWhy(it)), options);
+  process.exitCode = failed.length === 0 ? 0 : 1;
 }

@@ -2,12 +2,13 @@
 import { basename } from 'node:path';
 import { Command } from 'commander';
 import { messageOf } from '../kube/errors.ts';
-import { resumeCommand, retryCommand, suspendCommand } from './actions.ts';
+import { repairCommand, resumeCommand, retryCommand, rollbackCommand, suspendCommand } from './actions.ts';
 import { adoptCommand } from './adopt.ts';
 import { checkCommand } from './check.ts';
 import { convertCommand } from './convert.ts';
 import { diffCommand } from './diff.ts';
 import { grantCommand } from './grant.ts';
+import { historyCommand } from './history.ts';
 import { installCommand, upgradeCommand } from './install.ts';
 import { listCommand } from './list.ts';
 import { offboardCommand } from './offboard.ts';
@@ -39,8 +40,9 @@ const program = new Command(asPlugin ? 'kubectl tenancy' : 'helm-tenancy')
   .enablePositionalOptions();
 
 const GROUPS = {
-  'Look at releases:': [listCommand, whoCommand, whyCommand, diffCommand],
-  'Change a release:': [installCommand, upgradeCommand, adoptCommand, retryCommand, suspendCommand, resumeCommand],
+  'Look at releases:': [listCommand, whoCommand, whyCommand, historyCommand, diffCommand],
+  'Change a release:': [installCommand, upgradeCommand, adoptCommand, suspendCommand, resumeCommand],
+  'Recover a release:': [retryCommand, rollbackCommand, repairCommand],
   'The cluster:': [checkCommand, scanCommand, grantCommand, offboardCommand, convertCommand, uninstallCommand],
   'Servers:': [webhookCommand, reconcileCommand],
 };

@@ -10,25 +10,31 @@ import { type Cluster, type KubectlOptions, withKubectlOptions } from './cluster
 import { displayed } from './output.ts';
 import { hostAndPort, type TillerTlsOptions, tillerAddress, withTillerTlsOptions } from './tiller-options.ts';
 
-export interface HelmOptions extends KubectlOptions, TillerTlsOptions {
+export interface RecordOptions extends KubectlOptions, TillerTlsOptions {
   helmBin: string;
-  policy?: string;
   host?: string;
+}
+
+export interface HelmOptions extends RecordOptions {
+  policy?: string;
 }
 
 export function sessionOf(cluster: Cluster): Session {
   return { ...cluster, warn: (warning) => console.error(displayed(`Warning: ${warning}`)) };
 }
 
-/** For a command that reads Helm's records or renders a chart. */
+/** For a command that reads Helm's records. */
+export function withRecordOptions(command: Command, namespace?: { help: string }): Command {
+  const host = new Option('--host <host:port>', "Tiller's address, if Tiller keeps the releases");
+  withKubectlOptions(command, namespace).option('--helm-bin <path>', 'the Helm 3 or 4 program', 'helm');
+  return withTillerTlsOptions(command.addOption(host.argParser(hostAndPort)));
+}
+
+/** For a command that also renders a chart, which depends on the policy. */
 export function withHelmOptions(command: Command, namespace?: { help: string }): Command {
-  return withTillerTlsOptions(
-    withKubectlOptions(command, namespace)
-      .option('--helm-bin <path>', 'the Helm 3 or 4 program', 'helm')
-      .option('--policy <file>', "the TenancyPolicy, if you may not read the cluster's")
-      .addOption(
-        new Option('--host <host:port>', "Tiller's address, if Tiller keeps the releases").argParser(hostAndPort),
-      ),
+  return withRecordOptions(command, namespace).option(
+    '--policy <file>',
+    "the TenancyPolicy, if you may not read the cluster's",
   );
 }
 
@@ -37,17 +43,38 @@ export async function withHelm<T>(
   options: HelmOptions,
   run: (session: HelmSession) => Promise<T>,
 ): Promise<T> {
-  const base = sessionOf(cluster);
+  const policy = await knownPolicy(options, sessionOf(cluster));
+  return withRecords(cluster, options, (session) =>
+    run({ ...session, ...(policy && { policy, isPolicyKnown: true }) }),
+  );
+}
+
+/** The session has the default policy, since records read the same under any. */
+export async function withRecords<T>(
+  cluster: Cluster,
+  options: RecordOptions,
+  run: (session: HelmSession) => Promise<T>,
+): Promise<T> {
   // Helm runs in a folder of its own, where a relative path would mean something else.
   const helmBin = options.helmBin.includes('/') ? resolve(options.helmBin) : options.helmBin;
-  const session = { ...base, helmBin, policy: await policyOf(options, base) };
+  const session = { ...sessionOf(cluster), helmBin, policy: await defaultPolicy(), isPolicyKnown: false };
   if (options.host === undefined) return run(session);
   const { TillerClient } = await import('../tiller/client.ts');
   const tiller = new TillerClient(tillerAddress(options.host, options));
   return run({ ...session, tiller }).finally(() => tiller.close());
 }
 
-export async function policyOf(options: Pick<HelmOptions, 'policy'>, { kube, signal, warn }: Session): Promise<Policy> {
+const defaultPolicy = async (): Promise<Policy> => (await import('../policy/policy.ts')).compilePolicy(undefined);
+
+export async function policyOf(options: Pick<HelmOptions, 'policy'>, session: Session): Promise<Policy> {
+  return (await knownPolicy(options, session)) ?? defaultPolicy();
+}
+
+/** Undefined if the user may not read it. */
+async function knownPolicy(
+  options: Pick<HelmOptions, 'policy'>,
+  { kube, signal, warn }: Session,
+): Promise<Policy | undefined> {
   if (options.policy !== undefined) return (await import('../inspect/check/policy-file.ts')).readPolicy(options.policy);
   try {
     const { policy, skipped } = await (await import('../inspect/scan/policy-in-force.ts')).policyInForce(kube, signal);
@@ -56,7 +83,7 @@ export async function policyOf(options: Pick<HelmOptions, 'policy'>, { kube, sig
   } catch (error) {
     if (!hasCode(error, 403)) throw error;
     warn('you may not read the TenancyPolicy, so its defaults are assumed. --policy takes a copy of it.');
-    return (await import('../policy/policy.ts')).compilePolicy(undefined);
+    return undefined;
   }
 }
 

@@ -50,6 +50,11 @@ export interface EngineContext extends Context {
   remember: () => Promise<void>;
 }
 
+export interface HistoryOptions {
+  /** Also those before the deployed revision, which an engine may otherwise leave out. */
+  whole?: boolean;
+}
+
 export type OpenEngine = (context: EngineContext) => Engine;
 
 /** One release's storage and its way to the cluster. The caller has checked the claim, the owner mark and the plan. */
@@ -60,7 +65,7 @@ export interface Engine {
   checkSpec(spec: HelmReleaseSpec): void;
 
   /** Newest first, and empty when there is no release. It is asked on every pass, so it starts no process. */
-  history(): Promise<Revision[]>;
+  history(options?: HistoryOptions): Promise<Revision[]>;
   /** As this pass last saw it, if it has looked and the engine keeps that. */
   lastHistory?: () => Revision[] | undefined;
   content(revision: Revision): Promise<Stored>;

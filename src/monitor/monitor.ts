@@ -63,6 +63,11 @@ export async function monitor(pass: Pass, state: MonitorState, watchObjects: Wat
   };
 }
 
+/** What `status.repaired` says once the request with this annotation has been carried out. */
+export function repairIdOf(annotation: string): string {
+  return digest(annotation, 16);
+}
+
 async function look(pass: Pass, before: MonitorState, watchObjects: WatchObjects): Promise<Look> {
   const { request, engine, reporter } = pass;
   const { object, owner } = request;
@@ -76,7 +81,7 @@ async function look(pass: Pass, before: MonitorState, watchObjects: WatchObjects
 
   const stored = await engine.content(latest);
   const asked = object.metadata.annotations?.[REPAIR_ANNOTATION];
-  const repaired = asked && digest(asked, 16);
+  const repaired = asked && repairIdOf(asked);
   const id = JSON.stringify([latest.number, latest.inputs, object.metadata.generation, repaired]);
   const state =
     before.id === id
@@ -106,7 +111,11 @@ async function look(pass: Pass, before: MonitorState, watchObjects: WatchObjects
   const ready = findCondition(reporter.status, 'Ready');
   return {
     state,
-    observed: settings.mode === 'Ignore' ? [healthy] : [healthy, driftedCondition(all)],
+    // Whoever asked for a repair has to learn that it failed, even where drift is otherwise not reported.
+    observed:
+      settings.mode !== 'Ignore' || (isAsked && all.some(({ drift }) => drift))
+        ? [healthy, driftedCondition(all)]
+        : [healthy],
     readiness: atRisk && ready?.status === 'True' ? notReady(atRisk) : undefined,
     needsPass: atRisk === undefined && ready?.reason === 'DataAtRisk' && reporter.status.failures === undefined,
     fields: { repaired },

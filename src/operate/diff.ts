@@ -80,6 +80,13 @@ async function diffOne(file: HelmRelease, session: HelmSession): Promise<Diff> {
   } catch (error) {
     const failure = error instanceof EngineError ? failureOf(error, 'RenderFailed') : error;
     if (!(failure instanceof ReleaseFailure)) throw error;
+    if (failure.reason === 'ChartUnavailable' && !session.isPolicyKnown) {
+      // The policy has the default repository, the allowed addresses and the shared credentials.
+      const problem = object.spec?.repoUrl ? summaryOf(failure) : 'spec.repoUrl is not set.';
+      throw new Error(
+        `cannot tell without the TenancyPolicy, which says where charts may come from. Pass a copy with --policy. Without it: ${problem}`,
+      );
+    }
     const hidden = failure.details.said === undefined ? '' : '. The rest may quote a Secret.';
     return {
       ...result,

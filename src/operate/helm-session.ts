@@ -20,6 +20,8 @@ import { installationNamespace, type Session } from './session.ts';
 /** For a command that reads Helm's records or renders a chart. */
 export interface HelmSession extends Session {
   policy: Policy;
+  /** If not, `policy` is the default one. */
+  isPolicyKnown: boolean;
   helmBin: string;
   /** Set if releases are kept by Tiller. */
   tiller?: TillerClient;

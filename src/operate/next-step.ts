@@ -16,13 +16,13 @@ export function nextStep({ type, reason }: Pick<Condition, 'type' | 'reason'>, o
   if (type === 'Drifted') {
     return reason.startsWith('Repair')
       ? `Stop what changes or refuses those fields, or list them in spec.drift.ignore: ${edit}`
-      : `Set spec.drift.mode to Repair to undo that, or list the fields in spec.drift.ignore: ${edit}`;
+      : `List the fields in spec.drift.ignore, set spec.drift.mode to Repair, or undo it once: ${run('repair')}`;
   }
   switch (reason) {
     case 'Progressing':
       return `Wait for it: kubectl wait --for=condition=Ready helmrelease/${name} -n ${namespace}`;
     case 'Suspended':
-      return `Remove spec.suspend: ${edit}`;
+      return `To go on: ${run('resume')}`;
     case 'Conflict':
       return `See who has the name: ${run('who', release)}`;
     case 'ReleaseNotOwned':

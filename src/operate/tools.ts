@@ -1,5 +1,5 @@
 import type { KubeObject } from '../api/object.ts';
-import { listAt, textAt } from '../naming/field-values.ts';
+import { listAt, textAt, valueAt } from '../naming/field-values.ts';
 import { type GovernedKind, isOurKind, isSuspended, typeOf } from '../naming/governed-kind.ts';
 import type { LatestRecord } from '../records/stored-releases.ts';
 
@@ -70,6 +70,7 @@ export function conditionsOf(object: KubeObject) {
 /** One word: the owner's reason if it has one to give, or else the status of Helm's newest record. */
 export function stateOf(owner: Owner | undefined, record: LatestRecord | undefined): string {
   if (owner && isSuspended(owner.kind, owner.object)) return 'Suspended';
+  if (owner && isOurKind(owner.kind) && valueAt(owner.object, 'status', 'rolledBack')) return 'RolledBack';
   const ready = owner && conditionsOf(owner.object).find(({ type }) => type === 'Ready');
   if (owner && ready && (ready.status !== 'True' || isOurKind(owner.kind))) return ready.reason;
   const status = record?.status.toLowerCase().replace(/(?:^|[-_])(.)/g, (_, first: string) => first.toUpperCase());

@@ -71,6 +71,8 @@ export interface Content extends Manifest, Notes {
 export interface Stored extends Content {
   revision: Revision;
   deployedAt: number;
+  /** What Helm's history says of it. */
+  description?: string;
   /** How far we have come with it, if its engine has let us note that. */
   progress?: Progress;
 }

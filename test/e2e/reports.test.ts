@@ -6,7 +6,7 @@ import { ForeignKind } from '../lab/governed.ts';
 import { soon, type Tenant } from '../lab/tenant.ts';
 import { useLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
-import { configMap, templates } from './objects.ts';
+import { configMap, templates, volumeClaim } from './objects.ts';
 
 const openReports = new ForeignKind('openreports.io/v1alpha1/Report');
 const wgPolicy = new ForeignKind('wgpolicyk8s.io/v1alpha2/PolicyReport');
@@ -97,6 +97,17 @@ test("Helm's own commands are reported: a shared object, and each release's last
   await a.helm('upgrade', 'second', chart('two'));
   await a.helm('uninstall', 'second');
   await reportWith(a, ['warn ChartChanged Release/second', 'pass Release Release/first', 'pass Release Release/other']);
+});
+
+test('a release that is held to keep its data is reported until it may go on', async () => {
+  const a = await lab.tenant();
+  await lab.charts.publish(a.namespace, templates(volumeClaim('data')), '1.0.0');
+  await lab.charts.publish(a.namespace, templates(configMap('only')), '2.0.0');
+  await a.install('db', { chartName: a.namespace, version: '1.0.0' });
+  await a.patch('db', { spec: { version: '2.0.0' } });
+  expect((await reportWith(a, ['fail DataAtRisk HelmRelease/db'])).results[0].policy).toBe('keep-data');
+  await a.kubectl(['annotate', 'pvc/data', 'helm.sh/resource-policy=keep']);
+  await reportWith(a, ['pass Release HelmRelease/db']);
 });
 
 test('nothing is asked or written at rest or after a restart, and a deleted report comes back', async () => {

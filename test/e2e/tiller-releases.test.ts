@@ -2,8 +2,10 @@ import { setTimeout } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { CONFIG_MAPS } from '../../src/api/built-in.ts';
 import { ADOPT_ANNOTATION, FINALIZER, HELM_RELEASES } from '../../src/api/helm-release.ts';
+import { command } from '../lab/command.ts';
 import { soon, type Tenant } from '../lab/tenant.ts';
 import { configMap, invalid, valuesFor } from '../lab/tiller/by-hand.ts';
+import { tillerHost } from '../lab/tiller/process.ts';
 import { Storage } from '../lab/tiller/storage.ts';
 import { useTillerLab } from '../lab/tiller/tiller-lab.ts';
 import { until } from '../lab/wait.ts';
@@ -165,4 +167,23 @@ describe.concurrent("helm-crd's releases", () => {
     await byHand().client.call('UninstallRelease', { name: releaseOf(a), purge: true }, soon());
     expect(await until('the install', () => a.read(CONFIG_MAPS, 'one'))).toBeDefined();
   });
+});
+
+test("history and rollback reach Tiller's revisions from before the deployed one", async () => {
+  const a = await lab.tenant();
+  const host = `--host=${await tillerHost(lab.cluster)}`;
+  const run = (...args: string[]) => command(lab, [...args, host], { as: a });
+  const values = (name: string) => valuesFor(configMap(name));
+  await a.install('app', { chartName: 'objects', values: values('one') });
+  for (const name of ['two', 'three']) {
+    await a.patch('app', { spec: { values: values(name) } });
+    await a.reaches('app', 'Deployed');
+  }
+  expect(await run('rollback', 'app', '1')).toMatchObject({ exitCode: 0, stderr: '' });
+  expect([await a.read(CONFIG_MAPS, 'one'), await a.read(CONFIG_MAPS, 'three')]).toEqual([
+    expect.anything(),
+    undefined,
+  ]);
+  const { revisions } = JSON.parse((await run('history', 'app', '-o', 'json')).stdout);
+  expect(revisions).toMatchObject([1, 2, 3, 4].map((revision) => ({ revision, changedBy: a.namespace })));
 });

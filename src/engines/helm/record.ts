@@ -68,6 +68,7 @@ export function storedIn(record: HelmRecord, revision: Revision, manifest: Manif
     ...detailsIn(record),
     ...notesIn(record.chart.metadata.annotations),
     revision,
+    description: record.info.description,
     deployedAt: Date.parse(record.info.last_deployed ?? ''),
     progress: progress.safeParse(record[PROGRESS_FIELD]).data,
   };

@@ -69,8 +69,8 @@ function tillerEngine(client: TillerClient, context: EngineContext): Engine {
     recordsOf: () => [],
     exists: async (name) => (await client.history(name, 1, deployer.signal).catch(() => [name])).length > 0,
 
-    async history() {
-      const revisions = (await session.history()).map((it, index) =>
+    async history(options) {
+      const revisions = (await session.history(options)).map((it, index) =>
         revisionOf(it, index === 0, (pending) => session.isOver(pending)),
       );
       return withTakeOver(revisions, { ...context, content });

@@ -1,6 +1,6 @@
 import { MessageTooLarge, type TillerClient, TillerRefusal, TillerUnreachable } from '../../tiller/client.ts';
 import type { Method, Release, Requests } from '../../tiller/messages.ts';
-import type { EngineContext } from '../engine.ts';
+import type { EngineContext, HistoryOptions } from '../engine.ts';
 import { EngineError, EngineUnavailable } from '../engine-error.ts';
 import { BUSY_KEY, begunAt, deployedIn } from './revision.ts';
 
@@ -22,10 +22,10 @@ export class Session {
     this.#name = context.request.owner.release.name;
   }
 
-  /** Newest first, and back to the deployed revision if there is one. Each carries its chart, so no further. */
-  async history(): Promise<Release[]> {
+  /** Newest first, and back to the deployed revision if there is one. Each carries its chart, so no further unless asked. */
+  async history({ whole = false }: HistoryOptions = {}): Promise<Release[]> {
     const { sandbox, memo, deployer } = this.#context;
-    const reading = this.#historyAtOnce(this.#name, deployer.signal).catch((error: unknown) =>
+    const reading = this.#historyAtOnce(this.#name, whole, deployer.signal).catch((error: unknown) =>
       error instanceof MessageTooLarge ? this.#historyOneByOne(this.#name, deployer.signal) : Promise.reject(error),
     );
     const releases = await sandbox.waitFor(reading).catch((error: unknown) => {
@@ -81,10 +81,10 @@ export class Session {
     return Date.now() > began + ((Number.isFinite(busy) ? busy : UNKNOWN_BUSY_SECONDS) + APPLY_SECONDS) * 1000;
   }
 
-  async #historyAtOnce(name: string, signal: AbortSignal): Promise<Release[]> {
+  async #historyAtOnce(name: string, whole: boolean, signal: AbortSignal): Promise<Release[]> {
     for (let max = 2; ; max *= 4) {
       const releases = await this.#client.history(name, max, withinReadTimeout(signal));
-      if (releases.length < max || deployedIn(releases)) return releases;
+      if (releases.length < max || (!whole && deployedIn(releases))) return releases;
     }
   }
 

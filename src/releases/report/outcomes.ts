@@ -49,7 +49,7 @@ export function deployed(release: Owner['release'], { pin }: Revision, fields: S
   const message = `Release ${release.name} is deployed at revision ${fields.revision}.${pin ? pinned : ''}`;
   return {
     readiness: { status: 'True', reason: 'Deployed', message },
-    fields: { ...fields, failures: undefined, wait: undefined },
+    fields: { ...fields, failures: undefined, wait: undefined, rolledBack: pin ? true : undefined },
   };
 }
 

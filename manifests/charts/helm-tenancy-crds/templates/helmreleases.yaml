@@ -413,6 +413,9 @@ spec:
                 newestTried:
                   description: The last version that spec.interval found, which is not tried twice.
                   type: string
+                rolledBack:
+                  description: The deployed revision was made by the rollback command, not by the spec.
+                  type: boolean
                 repaired:
                   description: Identifies the last request for a repair that was carried out.
                   type: string
