@@ -8,7 +8,7 @@ unit test: export NODE_COMPILE_CACHE := $(CURDIR)/node_modules/.cache/node
 REPLICAS ?= 2
 ENGINE ?= helm
 
-.PHONY: bench faults test test-node unit demo up down lint format generate build tools
+.PHONY: bench dist faults test test-node unit demo up down lint format generate build tools
 
 test: lint build
 	vitest run
@@ -34,6 +34,13 @@ bench: build
 
 faults: build
 	@node test/faults/main.ts
+
+# From a fresh build, since tsc leaves the output of a source file that is gone.
+dist: node_modules/.installed
+	node scripts/generate.ts --check
+	rm -rf dist release
+	@tsc
+	@scripts/dist.sh release $(IMAGE)
 
 lint: node_modules/.installed
 	oxlint --type-aware src test scripts

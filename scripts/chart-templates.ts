@@ -39,8 +39,8 @@ const SHARED: Record<string, Edit[]> = {
       /^ {8}- port: 8443\n/m,
       '$&      {{- with .Values.networkPolicy.apiServerCIDRs }}\n      from:\n        {{- range . }}\n        - ipBlock: { cidr: {{ quote . }} }\n        {{- end }}\n      {{- end }}\n',
     ],
-    [/port: 8443/, 'port: {{ .Values.webhook.port | default 8443 }}'],
-    [/port: 8080/, 'port: {{ .Values.webhook.healthPort | default 8080 }}'],
+    [/port: 8443/, 'port: {{ .Values.webhook.port }}'],
+    [/port: 8080/, 'port: {{ .Values.webhook.healthPort }}'],
     when('.Values.networkPolicy.enabled'),
   ],
   'certs/cert-manager/certificates.yaml': [

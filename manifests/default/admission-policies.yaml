@@ -1,4 +1,4 @@
-# The API server enforces these by itself, atomically with each write. docs/objects.md explains them.
+# The API server enforces these by itself, atomically with each write. docs/helmrelease.md explains them.
 # Whatever we do for a release carries the user extra helm-tenancy.dev/release, as NAMESPACE/NAME.
 #
 # For spec.protect. The label's value is the object's uid, so a copy of it, as on a Service's Endpoints, protects nothing.

@@ -15,4 +15,4 @@ patches:
       - { op: add, path: /spec/publishNotReadyAddresses, value: true }
 images:
   - name: helm-tenancy
-    newTag: 0.1.0
+    newTag: 0.2.0

@@ -27,7 +27,7 @@ rules:
     resources: [clusterroles]
     resourceNames: [edit]
     verbs: [bind]
-  # To tell whether a claim that a plan would grow can grow.
+  # To tell whether a Pending claim only waits for its first pod.
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]
     verbs: [get]

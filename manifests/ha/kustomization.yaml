@@ -37,4 +37,4 @@ patches:
       - { op: replace, path: /subjects/0/name, value: helm-tenancy-webhook }
 images:
   - name: helm-tenancy
-    newTag: 0.1.0
+    newTag: 0.2.0

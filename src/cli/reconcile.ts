@@ -34,10 +34,11 @@ export function reconcileCommand(): Command {
     )
     .option('--home <folder>', "accepted for helm-crd's sake, and not used")
     .option('--helm-bin <path>', 'the Helm program, 3.17 or later', 'helm')
-    .option(
-      '--work-dir <folder>',
-      "a folder for downloads and Helm's temporary files, which no other reconciler uses",
-      join(tmpdir(), 'helm-tenancy'),
+    .addOption(
+      new Option(
+        '--work-dir <folder>',
+        "for downloads and Helm's temporary files; no other reconciler may use it",
+      ).default(join(tmpdir(), 'helm-tenancy'), '$TMPDIR/helm-tenancy'),
     )
     .option('--concurrency <n>', 'releases worked on at once; one tenant gets half at most', wholeNumber(1, 256), 12)
     .option(

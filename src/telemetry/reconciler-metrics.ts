@@ -10,20 +10,20 @@ export class ReconcilerMetrics {
     const registers = [registry];
     this.#waits = new Histogram({
       name: 'helm_tenancy_queue_wait_seconds',
-      help: 'Time that work waited for its turn.',
+      help: 'Time that work waited: claims, releases, deletes, reviews (routine looks), or memory (a large worker).',
       labelNames: ['queue'],
       buckets: [0.01, 0.1, 0.5, 1, 5, 15, 60, 300, 1800],
       registers,
     });
     this.#limits = new Counter({
       name: 'helm_tenancy_limits_hit_total',
-      help: 'Attempts that failed on a limit.',
+      help: 'Attempts that failed on a limit: memory, time, output or values.',
       labelNames: ['limit'],
       registers,
     });
     this.#faults = new Counter({
       name: 'helm_tenancy_faults_total',
-      help: "Passes that ended in an error which was not the release's doing.",
+      help: "Passes that ended in an error which was not the release's doing: InternalError, ApiError or TillerUnavailable.",
       labelNames: ['reason'],
       registers,
     });

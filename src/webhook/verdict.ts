@@ -1,49 +1,13 @@
 import type { Mode } from '../api/tenancy-policy.ts';
 import type { PatchOperation } from '../kube/client.ts';
 import type { HelmCommand } from '../telemetry/audit.ts';
+import { ALLOW_REASONS, DENY_REASONS, FAULT_REASONS } from './reasons.ts';
 
 export { quote } from '../naming/quote.ts';
 
-export type AllowReason =
-  | 'Defaulted'
-  | 'Unchanged'
-  | 'Claimed'
-  | 'NameKept'
-  | 'NoRelease'
-  | 'PolicyValid'
-  | 'NotGoverned'
-  | 'Deleted'
-  | 'NoOwner'
-  | 'WriterAllowed'
-  | 'WriterUnknown'
-  | 'ObjectsFree'
-  | 'NoDataAtRisk'
-  | 'Noted'
-  | 'NamespaceTerminating'
-  | 'RecordUnread';
-export type DenyReason =
-  | 'NameHeld'
-  | 'NameInvalid'
-  | 'NameChanged'
-  | 'NameReserved'
-  | 'NamePrefix'
-  | 'TooManyReleases'
-  | 'HandOverNotReady'
-  | 'HandOverElsewhere'
-  | 'ValuesNotText'
-  | 'ReleaseExists'
-  | 'ReleaseOwned'
-  | 'ChartChanged'
-  | 'DataAtRisk'
-  | 'ObjectHeld'
-  | 'NamespaceInvalid'
-  | 'TargetNamespaceMissing'
-  | 'TargetNamespaceForbidden'
-  | 'RepositoryNotAllowed'
-  | 'PolicyInvalid'
-  | 'BadReview';
-const FAULT_REASONS = ['FirstSyncPending', 'KindBlocked', 'Fault'] as const;
-export type FaultReason = (typeof FAULT_REASONS)[number];
+export type AllowReason = keyof typeof ALLOW_REASONS;
+export type DenyReason = keyof typeof DENY_REASONS;
+export type FaultReason = keyof typeof FAULT_REASONS;
 
 interface Details {
   releaseName?: string;
@@ -82,7 +46,7 @@ export function unavailable(reason: FaultReason, message: string, details: Detai
 
 /** Whether Enforce refuses such a write, whatever the mode made of it. */
 export function isRefusal({ verdict, mode, reason }: Verdict): boolean {
-  return verdict === 'denied' || (mode !== undefined && !FAULT_REASONS.some((it) => it === reason));
+  return verdict === 'denied' || (mode !== undefined && !Object.hasOwn(FAULT_REASONS, reason));
 }
 
 export function withWarnings(verdict: Verdict, warnings: string[]): Verdict {

@@ -4,7 +4,7 @@ import { execa } from 'execa';
 import type { Cluster } from '../lab/cluster.ts';
 import { clusterTool, PROGRAM, ROOT } from '../lab/tools.ts';
 
-export const PAGES = globSync(['*.md', 'docs/*.md', 'certs/*.md'], { cwd: ROOT });
+export const PAGES = globSync(['*.md', 'docs/**/*.md', 'certs/*.md'], { cwd: ROOT });
 export const read = (page: string): string => readFileSync(join(ROOT, page), 'utf8');
 
 export function blocks(page: string, language: string): string[] {

@@ -2,6 +2,7 @@ import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
+import { VERSION } from '../../src/cli/version.ts';
 import { blocks, PAGES, shell } from '../docs/pages.ts';
 import { useLab } from '../lab/test-lab.ts';
 import { ROOT } from '../lab/tools.ts';
@@ -23,7 +24,7 @@ describe('on an empty cluster', () => {
     writeFileSync(cluster.path('mine/kustomization.yaml'), blocks('docs/install.md', 'yaml')[0] ?? '');
     product.options.manifests = await cluster.kubectl(['kustomize', cluster.path('mine')]);
     expect(new Set(product.options.manifests.match(/image: .*/g))).toEqual(
-      new Set(['image: registry.example.com/helm-tenancy:0.1.0']),
+      new Set([`image: registry.example.com/helm-tenancy:${VERSION}`]),
     );
     await product.install();
     await product.start();

@@ -26,7 +26,7 @@ beforeAll(async () => {
 });
 
 test('the documented jq line and the sample audit policy both show who tried to take a name', async () => {
-  const [, filter = ''] = /jq -r '(.*)'/.exec(read('docs/operate.md')) ?? [];
+  const [, filter = ''] = /jq -r '(.*)'/.exec(read('docs/audit.md')) ?? [];
   const rows = await until('both records', async () => {
     const { stdout } = await execa(join(ROOT, '.tools/jq/bin/jq'), ['-r', filter, lab.cluster.path('webhook-0.log')]);
     return stdout.includes('denied') && stdout.split('\n').map((row) => row.split('\t'));
@@ -67,7 +67,7 @@ test('the metrics count what happened, name no release, and are the ones that th
 
   const namesIn = (source: string) =>
     new Set(source.match(/helm_tenancy_\w+/g)?.map((name) => name.replace(/_(bucket|sum|count)$/, '')));
-  expect(namesIn(read('docs/operate.md'))).toEqual(namesIn(text));
+  expect(namesIn(read('docs/reference/metrics.md'))).toEqual(namesIn(text));
   expect(namesIn(read('manifests/monitoring/alerts.yaml')).difference(namesIn(text))).toEqual(new Set());
 });
 

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { VERSION } from '../../src/cli/version.ts';
 import { ROOT } from '../lab/tools.ts';
 
 const scratch = mkdtempSync(join(tmpdir(), 'helm-tenancy-package-'));
@@ -45,4 +46,22 @@ test('the pre-commit hook runs from a fresh clone', async () => {
   expect(language).toBe('script');
   const { exitCode, stdout } = await execa(join(clone, entry), { cwd: join(ROOT, 'examples'), reject: false });
   expect([exitCode, stdout]).toEqual([1, expect.stringContaining('[NameHeld]')]);
+});
+
+test('a release has the package, both charts and an install file for each route, all of one version', async () => {
+  const out = join(scratch, 'release');
+  const { stdout } = await execa(join(ROOT, 'scripts/dist.sh'), [out, 'registry.example.com/ht']);
+  const routes = ['default', 'guard', 'guard-no-crd', 'ha', 'tiller'].map((it) => `helm-tenancy-${VERSION}-${it}.yaml`);
+  expect(stdout.split('\n')).toEqual(
+    expect.arrayContaining([
+      `helm-tenancy-${VERSION}.tgz`,
+      `charts/helm-tenancy-${VERSION}.tgz`,
+      expect.stringMatching(/^charts\/helm-tenancy-crds-/),
+      ...routes,
+    ]),
+  );
+  for (const route of routes) {
+    const images = readFileSync(join(out, route), 'utf8').match(/(?<= image: )(?!.*tiller).*/g);
+    expect(new Set(images), route).toEqual(new Set([`registry.example.com/ht:${VERSION}`]));
+  }
 });

@@ -3,14 +3,16 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 export PATH=$PWD/.tools/node/bin:$PATH:/usr/sbin:/sbin
-# The release that the upgrade tests start from.
-previous=b626272
+# The releases that the upgrade tests start from.
+releases=(b626272 1b332bd)
 
 missing=()
 [ "$(id -u)" = 0 ] || missing+=("root")
 [ -d /sys/fs/cgroup/memory ] || missing+=("cgroup v1 (boot with systemd.unified_cgroup_hierarchy=0)")
 [ -d /proc/sys/net/bridge ] || missing+=("the kernel module br_netfilter")
-git cat-file -e "$previous^{commit}" 2>/dev/null || missing+=("the commit $previous (git fetch --unshallow)")
+for previous in "${releases[@]}"; do
+  git cat-file -e "$previous^{commit}" 2>/dev/null || missing+=("the commit $previous (git fetch --unshallow)")
+done
 for need in containerd runc iptables conntrack ip:iproute2 buildah debootstrap /bin/busybox:busybox-static \
   /usr/lib/cni/bridge:containernetworking-plugins; do
   command -v "${need%:*}" >/dev/null || missing+=("the Debian package ${need#*:}")
@@ -41,13 +43,15 @@ for name in "${names[@]}"; do
   test/node/up.sh "$node" .tools "$([ "$name" = ipv6 ] && echo ipv6 || echo ipv4)"
   "$node/load" "$work/image.tar" >/dev/null
   if [ "$name" = upgrade ]; then
-    echo "Building the image of $previous"
-    mkdir "$work/previous"
-    git archive "$previous" | tar -x -C "$work/previous"
-    test/node/image.sh "$work/previous" previous "$work/previous.tar" >"$work/previous.log" 2>&1
-    "$node/load" "$work/previous.tar" >/dev/null
+    for previous in "${releases[@]}"; do
+      echo "Building the image of $previous"
+      mkdir -p "$work/previous/$previous"
+      git archive "$previous" | tar -x -C "$work/previous/$previous"
+      test/node/image.sh "$work/previous/$previous" "previous-$previous" "$work/$previous.tar" >"$work/$previous.log" 2>&1
+      "$node/load" "$work/$previous.tar" >/dev/null
+    done
   fi
-  PREVIOUS_RELEASE=$work/previous "$node/enter" node_modules/.bin/vitest run --config test/node/vitest.config.ts \
+  PREVIOUS_RELEASES=$work/previous "$node/enter" node_modules/.bin/vitest run --config test/node/vitest.config.ts \
     "test/node/$name.test.ts" || failed+=("$name")
   test/node/down.sh "$node"
 done

@@ -5,34 +5,35 @@ import { type RealNode, useNode } from './node.ts';
 import { deployment } from './objects.ts';
 
 const node = useNode();
-const root = process.env['PREVIOUS_RELEASE'];
-const STEP = blocks('docs/install.md', 'sh').find((block) => block.includes('--cascade=orphan')) ?? 'false';
+const PREVIOUS = ['b626272', '1b332bd'];
+const rootOf = (commit: string): string => `${process.env['PREVIOUS_RELEASES']}/${commit}`;
+const step = (mark: string): string => blocks('CHANGELOG.md', 'sh').find((block) => block.includes(mark)) ?? 'false';
 
 interface Route {
-  previous(it: RealNode): Promise<unknown>;
+  previous(it: RealNode, commit: string): Promise<unknown>;
   current(it: RealNode): Promise<unknown>;
-  /** What it says when the documented step is left out. */
-  complaint: string;
 }
 
 const kustomize = (route: string): Route => ({
-  previous: (it) => it.apply(route, { root, tag: 'previous' }),
+  previous: (it, commit) => it.apply(route, { root: rootOf(commit), tag: `previous-${commit}` }),
   current: (it) => it.apply(route),
-  complaint: 'updates to statefulset spec',
 });
 const chart = (helm: 3 | 4, ...flags: string[]): Route => ({
-  previous: (it) => it.chart(['--set=image.tag=previous'], { root, helm }),
+  previous: (it, commit) => it.chart([`--set=image.tag=previous-${commit}`], { root: rootOf(commit), helm }),
   current: (it) => it.chart(['--set=image.tag=', ...flags], { helm }),
-  complaint: STEP.trim(),
 });
 
-test.each([
+const ROUTES: [string, Route][] = [
   ['manifests/default', kustomize('default')],
   ['manifests/ha', kustomize('ha')],
   ['the chart with Helm 4', chart(4)],
-  ['the chart with Helm 3 and --reuse-values', chart(3, '--reuse-values')],
-])('%s upgrades from the previous release, and nothing is redeployed', async (_, route) => {
-  await route.previous(node);
+  ['the chart with Helm 3 and --reset-then-reuse-values', chart(3, '--reset-then-reuse-values')],
+];
+
+const CASES = PREVIOUS.flatMap((commit) => ROUTES.map(([name, route]) => [name, commit, route] as const));
+
+test.each(CASES)('%s upgrades from %s as the changelog says, and nothing is redeployed', async (_, commit, route) => {
+  await route.previous(node, commit);
   await node.serving();
   const [a, b] = [await node.tenant(), await node.tenant()];
   const releaseName = a.namespace;
@@ -45,12 +46,14 @@ test.each([
   ];
   const before = await stored();
 
-  await expect(route.current(node)).rejects.toThrow(route.complaint);
-  const step = await node.outageDuring(async () => expect((await shell(STEP, node)).exitCode).toBe(0));
-  expect(step.refusals).toEqual([]);
+  const first = commit === 'b626272' ? step('--cascade=orphan') : 'true';
+  const { refusals } = await node.outageDuring(async () => expect((await shell(first, node)).exitCode).toBe(0));
+  expect(refusals).toEqual([]);
   await route.current(node);
   await node.serving();
   expect(await node.ours('get', 'pods', '-o=jsonpath={..image}')).not.toContain('previous');
+  expect((await shell(step('own-objects'), node)).exitCode).toBe(0);
+  expect(await node.kubectl(['get', 'validatingadmissionpolicies', '-o=name'])).not.toContain('own-objects');
 
   await expect(b.create('app', { releaseName })).rejects.toThrow('[NameHeld]');
   // By the time that a new release is installed, the reconciler has looked at the one that was there.

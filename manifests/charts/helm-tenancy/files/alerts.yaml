@@ -128,7 +128,7 @@ groups:
           summary: "Writes in {{ $labels.namespace }} keep being refused with {{ $labels.reason }}."
           description: >-
             A pipeline or a controller is probably retrying one change. Its own log has the refusal, which ends in the way on.
-            The audit records of the webhook name the user and the release. docs/admission-reasons.md explains the reason.
+            The audit records of the webhook name the user and the release. docs/reference/reasons.md explains the reason.
       - alert: HelmTenancyWouldRefuse
         expr: |
           sum by (tenant, namespace, reason) (

@@ -6,7 +6,7 @@ Deployment stays when it is scaled down to one.
 {{- define "helm-tenancy.placement" -}}
 {{- $webhook := .Values.webhook -}}
 {{- $deployment := lookup "apps/v1" "Deployment" .Release.Namespace "helm-tenancy-webhook" -}}
-{{- if ne ($webhook.placement | default "auto") "auto" -}}
+{{- if ne $webhook.placement "auto" -}}
   {{- $webhook.placement -}}
 {{- else if not (or (gt (int $webhook.replicas) 1) (gt (int .Values.reconciler.replicas) 1) $webhook.hostNetwork $deployment) -}}
   shared

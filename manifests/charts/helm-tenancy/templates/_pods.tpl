@@ -50,8 +50,8 @@ securityContext:
 {{- define "helm-tenancy.webhook" -}}
 {{- $webhook := .root.Values.webhook -}}
 {{- $certificates := .root.Values.certificates -}}
-{{- $port := $webhook.port | default 8443 | int -}}
-{{- $healthPort := $webhook.healthPort | default 8080 | int -}}
+{{- $port := $webhook.port | int -}}
+{{- $healthPort := $webhook.healthPort | int -}}
 {{- $args := list "webhook" -}}
 {{- $mounts := list -}}
 {{- if ne $certificates.source "self" -}}

@@ -12,7 +12,7 @@ spec:
   policyTypes: [Ingress]
   ingress:
     - ports:
-        - port: {{ .Values.webhook.port | default 8443 }}
+        - port: {{ .Values.webhook.port }}
       {{- with .Values.networkPolicy.apiServerCIDRs }}
       from:
         {{- range . }}
@@ -24,6 +24,6 @@ spec:
             matchLabels:
               helm-tenancy.dev/scrapes-metrics: "true"
       ports:
-        - port: {{ .Values.webhook.healthPort | default 8080 }}
+        - port: {{ .Values.webhook.healthPort }}
         - port: 8081
 {{- end }}

@@ -1,5 +1,5 @@
 {{- $shared := include "helm-tenancy.shared" . }}
-{{- $replicas := .Values.reconciler.replicas | default 1 | int }}
+{{- $replicas := .Values.reconciler.replicas | int }}
 {{- $args := include "helm-tenancy.installs" . | empty | ternary (list "reconcile" "--engine=none") (list "reconcile") }}
 {{- $labels := dict "app.kubernetes.io/component" "reconciler" }}
 {{- if $shared }}
@@ -28,7 +28,7 @@ spec:
       {{- include "helm-tenancy.podMetadata" (dict "root" . "labels" $labels) | nindent 6 }}
     spec:
       serviceAccountName: helm-tenancy
-      terminationGracePeriodSeconds: {{ .Values.reconciler.terminationGracePeriodSeconds | default 120 | int }}
+      terminationGracePeriodSeconds: {{ .Values.reconciler.terminationGracePeriodSeconds | int }}
       {{- if gt $replicas 1 }}
       {{- include "helm-tenancy.spread" "reconciler" | nindent 6 }}
       {{- end }}
