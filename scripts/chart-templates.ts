@@ -39,8 +39,8 @@ const SHARED: Record<string, Edit[]> = {
       /^ {8}- port: 8443\n/m,
       '$&      {{- with .Values.networkPolicy.apiServerCIDRs }}\n      from:\n        {{- range . }}\n        - ipBlock: { cidr: {{ quote . }} }\n        {{- end }}\n      {{- end }}\n',
     ],
-    [/port: 8443/, 'port: {{ .Values.webhook.port | default 8443 }}'],
-    [/port: 8080/, 'port: {{ .Values.webhook.healthPort | default 8080 }}'],
+    [/port: 8443/, 'port: {{ .Values.webhook.port }}'],
+    [/port: 8080/, 'port: {{ .Values.webhook.healthPort }}'],
     when('.Values.networkPolicy.enabled'),
   ],
   'certs/cert-manager/certificates.yaml': [
@@ -76,6 +76,11 @@ export function chartFiles(crds: [file: string, yaml: string][]): [string, strin
     ...Object.entries(SHARED).map(([source, edits]): [string, string] => [
       `${CHART}/templates/${source.split('/').at(-1)}`,
       template(source, edits),
+    ]),
+    // Their braces are Prometheus's and Grafana's, so they are files and not templates.
+    ...['alerts.yaml', 'dashboard.json'].map((file): [string, string] => [
+      `${CHART}/files/${file}`,
+      readFileSync(join(ROOT, 'manifests/monitoring', file), 'utf8'),
     ]),
     ...crdTemplates.map(([path, text]): [string, string] => [`${CRD_CHART}/${path}`, text]),
     // A copy, so that the chart installs from a checkout with no `helm dependency build`.

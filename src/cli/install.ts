@@ -1,8 +1,8 @@
 import { Command, Option } from 'commander';
 import type { HelmRelease } from '../api/helm-release.ts';
+import { messageOf } from '../kube/errors.ts';
 import type { Following } from '../operate/follow.ts';
 import type { ValuesFlags } from '../operate/values-flags.ts';
-import { messageOf } from '../kube/errors.ts';
 import { type Cluster, changeCluster, type KubectlOptions, withKubectlOptions } from './cluster.ts';
 import { type FollowOptions, followingOf, printResult, withFollowOptions } from './following.ts';
 import { displayed, print } from './output.ts';
@@ -36,22 +36,29 @@ export function upgradeCommand(): Command {
     .argument('<name>', 'the HelmRelease')
     .addOption(new Option('--reuse-values', 'merge the given values into spec.values').conflicts('resetValues'))
     .option('--reset-values', 'drop spec.values, even if no others are given')
-    .action(async (name: string, options: ChartOptions & HelmOptions & { reuseValues?: boolean; resetValues?: boolean }) => {
-      const [{ upgrade }, { getHelmRelease }] = await Promise.all([
-        import('../operate/upgrade.ts'),
-        import('../operate/session.ts'),
-      ]);
-      await store('configured', options, async (values, session) => {
-        const stored = await getHelmRelease(name, session);
-        const edited = await upgrade(stored, { ...options, values }, session);
-        if (options.dryRun && options.output === 'text') await printDiff(stored, edited, options, session);
-        return edited;
-      });
-    });
+    .action(
+      async (name: string, options: ChartOptions & HelmOptions & { reuseValues?: boolean; resetValues?: boolean }) => {
+        const [{ upgrade }, { getHelmRelease }] = await Promise.all([
+          import('../operate/upgrade.ts'),
+          import('../operate/session.ts'),
+        ]);
+        await store('configured', options, async (values, session) => {
+          const stored = await getHelmRelease(name, session);
+          const edited = await upgrade(stored, { ...options, values }, session);
+          if (options.dryRun && options.output === 'text') await printDiff(stored, edited, options, session);
+          return edited;
+        });
+      },
+    );
 }
 
 /** The dry run itself has passed, so one whose user has no Helm still succeeds. */
-async function printDiff(stored: HelmRelease, edited: HelmRelease, options: HelmOptions, session: Following & Cluster): Promise<void> {
+async function printDiff(
+  stored: HelmRelease,
+  edited: HelmRelease,
+  options: HelmOptions,
+  session: Following & Cluster,
+): Promise<void> {
   const { describeDiffs, diffOfEdit } = await import('../operate/diff.ts');
   await withHelm(session, options, (helm) => diffOfEdit(stored, edited, helm)).then(
     (diff) => console.log(displayed(describeDiffs([diff]))),

@@ -1,5 +1,4 @@
 import { type FailureReason, ReleaseFailure } from '../api/failure.ts';
-import type { Source } from './engine.ts';
 
 /** The engine refused or failed. */
 export class EngineError extends Error {
@@ -34,7 +33,7 @@ export class EngineUnavailable extends Error {
 }
 
 /** A parser's error for a values file quotes the file, so only the place is kept. */
-export function invalidValues({ origins }: Pick<Source, 'origins'>, index: number, line?: number): ReleaseFailure {
+export function invalidValues({ origins }: { origins?: string[] }, index: number, line?: number): ReleaseFailure {
   const problem = line === undefined ? 'is not a YAML map' : `is not valid YAML at line ${line}`;
   return new ReleaseFailure('ValuesInvalid', `${origins?.[index] ?? 'a values file'} ${problem}.`);
 }

@@ -35,7 +35,8 @@ export function lossOnScaling(live: KubeObject, after: KubeObject, snapshot: Sna
   const staying = new Set(claimNamesOf(live, ordinalsOf(after)));
   const claims = claimsOfSet(live, snapshot).filter(({ name }) => !staying.has(name));
   const failed = undoneRevision(snapshot);
-  const isUndone = failed !== undefined && claims.every((claim) => !snapshot.rules.protect && wasCreatedBy(failed, claim));
+  const isUndone =
+    failed !== undefined && claims.every((claim) => !snapshot.rules.protect && wasCreatedBy(failed, claim));
   return { why, allowedBy: isUndone ? UNDOING : whoAllows(live, claims, snapshot) };
 }
 

@@ -54,6 +54,8 @@ export interface Notes {
   dropped: Dropped[];
   /** The user whose edit caused it. */
   changedBy?: string;
+  /** Identifies the part of its inputs that is written in the spec. */
+  specDigest?: string;
   /** Identifies the retry annotation at the time of its rendering. */
   retry?: string;
 }
@@ -69,6 +71,8 @@ export interface Content extends Manifest, Notes {
 export interface Stored extends Content {
   revision: Revision;
   deployedAt: number;
+  /** What Helm's history says of it. */
+  description?: string;
   /** How far we have come with it, if its engine has let us note that. */
   progress?: Progress;
 }

@@ -41,7 +41,7 @@ export function assemble(runtime: Runtime, replica: Replica, options: Controller
   stopped.addEventListener('abort', () => void watches.close());
   const wake = (uid: string, topic: Topic): void => controller.notify(uid, topic);
   const subscriptions = new Subscriptions({ kube: new KubeClient(watches), maxWatches, stopped, wake });
-  const policy = new PolicySource(kube, log);
+  const policy = new PolicySource(kube, log, { underTiller: options.engine.name === 'tiller' });
   const recordEvent = eventRecorder(kube, log);
   const role = { term: () => replica.term.signal, leads: () => replica.leads };
 

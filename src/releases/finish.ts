@@ -1,5 +1,4 @@
 import { ReleaseFailure } from '../api/failure.ts';
-import type { HelmReleaseStatus } from '../api/helm-release.ts';
 import { Execution, NO_JOURNAL } from '../deployer/execute.ts';
 import { awaitWorkloads } from '../deployer/workloads.ts';
 import type { Draft } from '../engines/engine.ts';
@@ -11,8 +10,6 @@ import { summaryOf } from './report/compose.ts';
 import { asFailure } from './report/failures.ts';
 import { type Outcome, progressing } from './report/outcomes.ts';
 import { failing } from './revise.ts';
-
-export type Wait = NonNullable<HelmReleaseStatus['wait']>;
 
 /**
  * Sees a revision that is applied through to being good: its workloads come up, its tests pass, and only then does the

@@ -20,7 +20,7 @@ export async function reconcile(pass: Pass | Standby, rival: Claim | undefined):
   if (isDeleted && !object.metadata.finalizers?.includes(FINALIZER)) return { gone: true };
   if (isDeleted && rival === undefined && 'engine' in pass) return { observed: [], ...(await finalize(pass)) };
   if (isDeleted) return removeFinalizer(kube, object, signal).then(() => ({ gone: true }));
-  if (rival !== undefined) return conflict(object, rival, policy.names.revealHolders);
+  if (rival !== undefined) return conflict(object, rival, { kube, policy, signal });
   await addFinalizer(kube, object, signal);
   if (!('engine' in pass)) return NO_ENGINE;
 

@@ -10,7 +10,6 @@ import type { Progress } from '../plan/progress.ts';
 import { type Content, lastGoodIn, type Revision, type Stored } from '../plan/revision.ts';
 import { liveAt, type Snapshot } from '../plan/snapshot.ts';
 import { type Plan, stepsOf } from '../plan/step.ts';
-import type { Wait } from './finish.ts';
 import { chartIdOf, historyOf, liveRevisions, type Pass, snapshotOf } from './release.ts';
 import { asFailure } from './report/failures.ts';
 import { LOOK_AGAIN, type Outcome, progressing } from './report/outcomes.ts';
@@ -99,7 +98,7 @@ function awaitedBy(
   { target, rules }: Snapshot,
   plan: Plan,
   history: Revision[],
-): Omit<Wait, 'revision'> | undefined {
+): Omit<NonNullable<StatusFields['wait']>, 'revision'> | undefined {
   if (action === 'rollback' && !asked) return undefined;
   const workloads = stepsOf(plan, 'await-workloads').length > 0 ? [] : refsOf(target.objects).filter(rules.isAwaited);
   const hasTests = rules.test && hooksOn('test', target.hooks).length > 0;

@@ -172,7 +172,7 @@ describe('mounted, with --client-ca', async () => {
     expect(await served()).toBe(first.cert);
     write('tls/tls.key', second.key);
     await until('the new certificate', async () => (await served()) === second.cert);
-    await expect(postReview(lab.cluster, '/validate', {}, { ca: ca.cert })).rejects.toThrow();
+    await expect(postReview(lab.cluster, '/validate', {}, { ca: ca.cert })).rejects.toThrow(/certificate/);
     await lab.product.admitting();
   });
 });

@@ -119,7 +119,9 @@ describe.concurrent('commands', () => {
     await run(a, 'upgrade', 'app', '--version', '2.0.0');
     await run(a, 'upgrade', 'app', '--reuse-values', '--set-string', 'image.tag=3', '--wait');
     expect(await echoed(a)).toEqual({ image: { name: 'web', tag: '3' }, ports: [80] });
-    const { stdout } = await run(a, 'upgrade', 'app', '--set', 'only=true', '--dry-run');
+    const policy = lab.cluster.path('policy.json');
+    writeFileSync(policy, await lab.cluster.kubectl(['get', 'tenancypolicy', 'default', '-o=json']));
+    const { stdout } = await run(a, 'upgrade', 'app', '--set', 'only=true', '--dry-run', '--policy', policy);
     expect(stdout).toMatch(/ConfigMap.*would be upgraded.*configured \(dry run\)/s);
     await run(a, 'upgrade', 'app', '--set', 'only=true', '--wait');
     expect(await echoed(a)).toEqual({ only: true });

@@ -57,10 +57,10 @@ async function enforces(lab: TestLab, outcome: 'Deployed' | 'NoEngine') {
 /** The admission policies and optional roles that are installed. */
 async function guardParts({ cluster }: TestLab): Promise<string[]> {
   const names = await cluster.kubectl(['get', 'validatingadmissionpolicies,clusterroles', '-o=name']);
-  return names.match(/(?<=helm-tenancy-)(own-objects|protected-.*|object-guard|unowned-releases)/g) ?? [];
+  return names.match(/(?<=helm-tenancy-)(protected-.*|object-guard|unowned-releases)/g) ?? [];
 }
 
-const POLICIES = ['own-objects', 'protected-objects', 'protected-releases'];
+const POLICIES = ['protected-objects', 'protected-releases'];
 
 const mayImpersonate = async (lab: TestLab, account: string) =>
   (

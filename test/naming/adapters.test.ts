@@ -263,11 +263,14 @@ test('no value of any field that an adapter reads makes it throw', async () => {
   }));
   const late = [k0s, clusterApi, fleetBundle, fleetHelmOp];
   const kind = fc.constantFrom(ours, flux, operator, k3s, crossplane, crossplaneNamespaced, argo, bundle, ...late);
+  const names: string[] = [];
   await fc.assert(
     fc.property(kind, value, (kind, spec) => {
       const found = assess(policy, { ...kind.object('a/x'), spec }, () => undefined);
-      expect(found?.keys.every(({ releaseName }) => releaseName !== '')).toBe(true);
+      names.push(...(found?.keys.map(({ releaseName }) => releaseName) ?? ['']));
     }),
     { seed: 5, numRuns: 1000 },
   );
+  expect(names.length).toBeGreaterThan(100);
+  expect(names).not.toContain('');
 });

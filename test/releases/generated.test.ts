@@ -31,7 +31,7 @@ test.each([
   ['does not exist', []],
   ['would not change', [ours(stored({ p: '1' }))]],
   ["is someone else's", [theirs(stored({ p: 'theirs' }))]],
-])('nothing is rendered again, or copied, for a Secret that %s', async (_, live) => {
+])('nothing is rendered again, or copied, for a Secret which %s', async (_, live) => {
   const [content, renderAgain] = [
     rendering({ p: '1' }),
     vi.fn<() => Promise<Content>>(async () => rendering({ p: '2' })),

@@ -172,11 +172,7 @@ export async function rollBackByTiller(
 }
 
 /** Tiller cannot read a revision that names a retired API version. It replaces one by adding another. */
-async function readableTarget(
-  version: number,
-  objects: Located[],
-  { deployer, storage }: Tiller,
-): Promise<number> {
+async function readableTarget(version: number, objects: Located[], { deployer, storage }: Tiller): Promise<number> {
   // After a wait that timed out, the revision to leave is the deployed one, and the upgrade that follows sees to it.
   if (!objects.some(isRetired) || deployedIn(await storage.existing())?.version !== version) return version;
   await storage.rewrite(version, await manifestOf(objects, deployer));

@@ -1,3 +1,4 @@
+import { markLabels, type OwnerMark } from '../../naming/owner-mark.ts';
 import type { Chart, Release } from '../../tiller/messages.ts';
 
 /*
@@ -17,7 +18,12 @@ export type Purpose = 'tombstone' | 'bridge';
  * Where two of `manifests` have one object, Tiller goes by the earlier. The mark keeps the release ours after a rollback
  * to one of helm-crd's revisions, which has none.
  */
-export function inertChart({ chart: { metadata } }: Release, mark: OwnerMark, purpose: Purpose, manifests: string[]): Chart {
+export function inertChart(
+  { chart: { metadata } }: Release,
+  mark: OwnerMark,
+  purpose: Purpose,
+  manifests: string[],
+): Chart {
   const annotations = { ...metadata.annotations, ...markLabels(mark), [INERT_KEY]: purpose };
   return verbatimChart({ name: 'inert', version: metadata.version, annotations }, [IMPOSSIBLE, ...manifests]);
 }

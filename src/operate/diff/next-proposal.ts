@@ -69,7 +69,8 @@ async function predecessorOf(
       ? await kube.get<HelmRelease>(HELM_RELEASES, address, signal).catch(ignoring(403))
       : undefined;
   if (other !== undefined && successorOf(HELM_RELEASES, other) === id) return holder;
-  if (other !== undefined && claim !== undefined) throw failureIn(conflict(object, claim, policy.names.revealHolders));
+  if (other !== undefined && claim !== undefined)
+    throw failureIn(await conflict(object, claim, { kube, policy, signal }));
   const ready = findCondition(object.status, 'Ready');
   if (ready?.reason === 'Conflict') throw new ReleaseFailure('Conflict', ready.message);
   return undefined;

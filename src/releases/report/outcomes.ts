@@ -1,9 +1,10 @@
 import { type FailureReason, ReleaseFailure } from '../../api/failure.ts';
 import { ADOPT_ANNOTATION, HELM_RELEASES, type HelmRelease } from '../../api/helm-release.ts';
 import type { Claim } from '../../claims/claim.ts';
+import { mayNameHolder } from '../../claims/reveal.ts';
 import type { Waiting } from '../../deployer/context.ts';
 import type { Owner } from '../../manifest/ownership.ts';
-import { describeHolderTo, holderId } from '../../naming/holder.ts';
+import { describeHolderTo, holderId, parseHolder } from '../../naming/holder.ts';
 import { OWNER_NAME_LABEL } from '../../naming/owner-mark.ts';
 import type { Revision } from '../../plan/revision.ts';
 import { CHANGED_BY_HAND } from '../decide/by-hand.ts';
@@ -49,13 +50,18 @@ export function deployed(release: Owner['release'], { pin }: Revision, fields: S
   const message = `Release ${release.name} is deployed at revision ${fields.revision}.${pin ? pinned : ''}`;
   return {
     readiness: { status: 'True', reason: 'Deployed', message },
-    fields: { ...fields, failures: undefined, wait: undefined },
+    fields: { ...fields, failures: undefined, wait: undefined, rolledBack: pin ? true : undefined },
   };
 }
 
-export function conflict({ metadata }: HelmRelease, claim: Claim, revealHolders: boolean): Outcome {
+export async function conflict(
+  { metadata }: HelmRelease,
+  claim: Claim,
+  asking: Parameters<typeof mayNameHolder>[0],
+): Promise<Outcome> {
   const name = `release name ${JSON.stringify(claim.releaseName)}`;
-  const holder = describeHolderTo(metadata.namespace, claim.holder, revealHolders);
+  const mayName = await mayNameHolder(asking, metadata.namespace, parseHolder(claim.holder).namespace);
+  const holder = describeHolderTo(metadata.namespace, claim.holder, mayName);
   const remedy = 'Delete this object, which leaves that release alone';
   const outcome = blocked(
     'Conflict',
