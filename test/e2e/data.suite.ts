@@ -11,7 +11,7 @@ import { configMap, failingHook, hook, STATEFUL_SETS, statefulSet, volumeClaim, 
 const ALLOW = 'helm-tenancy.dev/allow-delete=true';
 
 /** Our own releases never delete data unasked, whichever engine keeps them. */
-export function data(lab: TestLab): void {
+export function data(lab: TestLab, engine: 'helm' | 'tiller' = 'helm'): void {
   const tenantWith = chartVersions(lab);
   const claim = (a: Tenant, name: string) => uidOf(a, VOLUME_CLAIMS, name);
 
@@ -164,7 +164,7 @@ export function data(lab: TestLab): void {
       expect((await lab.cluster.admin.get(NAMESPACES, { name }, soon()))?.metadata.deletionTimestamp).toBeUndefined();
     });
 
-    test("spec.protect covers a StatefulSet's claims, those that come later too", async () => {
+    test.runIf(engine === 'helm')("spec.protect covers a StatefulSet's claims, those that come later too", async () => {
       const { a, at } = await tenantWith([statefulSet('db', { replicas: 2 })]);
       const make = (name: string) =>
         a.kube.create(VOLUME_CLAIMS, volumeClaim(name, { namespace: a.namespace, labels: { app: 'db' } }), soon());

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { CONFIG_MAPS } from '../../src/api/built-in.ts';
+import { ignoring } from '../../src/kube/errors.ts';
 import { claimOf } from '../lab/claims.ts';
 import type { TestLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
@@ -77,7 +78,7 @@ export function lifecycle(lab: TestLab): void {
       await a.patch('app', { spec: { repoUrl: slow.url, values: 'greeting: stale' } });
       await slow.requested;
       await a.kubectl(['delete', 'helmrelease/app', '--wait=false']);
-      await a.patch('app', { metadata: { finalizers: null } });
+      await a.patch('app', { metadata: { finalizers: null } }).catch(ignoring(404));
       await a.create('app');
       slow.release();
       expect((await a.reaches('app', 'Deployed')).status?.revision).toBe(1);

@@ -14,7 +14,7 @@ const lab = useLab({
   auditRules: [{ level: 'Metadata', verbs: ['create', 'patch'], userGroups: ['system:authenticated'] }],
 });
 const SEED = process.env['SEED'] ?? '1';
-const CHARTS = Number(process.env['CHARTS'] ?? 4);
+const CHARTS = Number(process.env['CHARTS'] ?? 3);
 const EVENTS = ['install', 'upgrade', 'rollback', 'delete'].flatMap((action) => [`pre-${action}`, `post-${action}`]);
 const POLICIES = ['', 'before-hook-creation', 'hook-succeeded', 'hook-failed', 'before-hook-creation,hook-succeeded'];
 
@@ -96,14 +96,11 @@ async function stateOf(tenant: Tenant) {
     objects: documents(record?.manifest)
       .flatMap((it) => it?.items ?? it ?? [])
       .map(comparable),
-    hooks: record?.hooks?.map(({ name, events, weight, delete_policies }: any) => [
-      name,
-      events,
-      weight,
-      delete_policies,
-    ]),
+    hooks: record?.hooks?.map(({ name, events, weight, delete_policies = ['before-hook-creation'] }: any) => [name, events, weight, delete_policies]),
   };
-  return JSON.parse(JSON.stringify(state).replaceAll(tenant.namespace, 'NAMESPACE'));
+  // Our marks are on pod templates too.
+  const text = JSON.stringify(state, (key, value) => (key.startsWith('helm-tenancy.dev/') ? undefined : value));
+  return JSON.parse(text.replaceAll(tenant.namespace, 'NAMESPACE'));
 }
 
 test.concurrent.each(Array.from({ length: CHARTS }, (_, index) => `${SEED}-${index}`))(

@@ -1,5 +1,5 @@
 import { HANDS_FREE } from '../lab/lab.ts';
-import type { TestLab, TestLabOptions } from '../lab/test-lab.ts';
+import { useLab } from '../lab/test-lab.ts';
 import { adoption } from './adoption.suite.ts';
 import { confinement } from './confinement.suite.ts';
 import { CONTENTS_POLICY, contents } from './contents.suite.ts';
@@ -11,9 +11,11 @@ import { recovery } from './recovery.suite.ts';
 import { targets } from './targets.suite.ts';
 import { waiting } from './waiting.suite.ts';
 
-/** Everything that must hold with both major versions of Helm. */
-export function releaseSuites(useLab: (options: TestLabOptions) => TestLab): void {
-  const lab = useLab({ policy: { ...CONTENTS_POLICY, ...HANDS_FREE, maxAttempts: 2, cleanupDeadline: '6s' } });
-  for (const suite of [lifecycle, confinement, targets, contents, recovery, adoption, ownObjects]) suite(lab);
+/** Helm only renders, so Helm 3 gets just the suites that depend on how a chart is rendered. */
+export function releaseSuites(helm: 3 | 4): void {
+  const lab = useLab({ helm, policy: { ...CONTENTS_POLICY, ...HANDS_FREE, maxAttempts: 2, cleanupDeadline: '6s' } });
+  for (const suite of [lifecycle, contents]) suite(lab);
+  if (helm === 3) return;
+  for (const suite of [confinement, targets, recovery, adoption, ownObjects]) suite(lab);
   for (const suite of [waiting, realCharts, dayTwo]) suite(lab, 'helm');
 }

@@ -16,8 +16,7 @@ import { realCharts } from './real-charts.suite.ts';
 import { waiting } from './waiting.suite.ts';
 
 const { lab, byHand } = useTillerLab({ policy: { maxAttempts: 2 } });
-for (const suite of [waiting, realCharts, dayTwo]) suite(lab, 'tiller');
-data(lab);
+for (const suite of [waiting, realCharts, dayTwo, data]) suite(lab, 'tiller');
 
 describe.concurrent("helm-crd's releases", () => {
   const releaseOf = ({ namespace }: Tenant) => `${namespace}-app`;
