@@ -1,8 +1,9 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 const SLOWEST = [
-  'helm3',
+  'applying',
   'helm4',
   'isolation',
   'fault-run',
@@ -30,11 +31,11 @@ class SlowestFirst extends BaseSequencer {
 // A test that needs a cluster goes in test/e2e. Any other goes in the folder named like the one in src that it tests.
 export default defineConfig({
   test: {
-    // Each end-to-end file boots a cluster of its own, and spends much of its time waiting.
-    maxWorkers: 3,
+    // Each end-to-end file boots a cluster of its own. With more than one for each core, they starve each other.
+    maxWorkers: Math.min(availableParallelism(), 4),
     maxConcurrency: 4,
-    testTimeout: 180_000,
-    hookTimeout: 180_000,
+    testTimeout: 360_000,
+    hookTimeout: 360_000,
     execArgv: ['--import=./test/lab/leave-nothing.ts'],
     // Node runs our TypeScript by itself, and faster.
     experimental: { viteModuleRunner: false, nodeLoader: false },

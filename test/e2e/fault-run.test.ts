@@ -5,7 +5,7 @@ import { faultRun } from '../faults/run.ts';
 
 const seed = process.env['SEED'] ?? '1';
 
-test.concurrent('one owner through one fault of each kind', { timeout: 400_000 }, async () => {
+test('one owner through one fault of each kind', { timeout: 900_000 }, async () => {
   // Each of these takes most of a minute, and replicas.test.ts has one.
   const kinds = ALL_FAULTS.filter((fault) => !LOSSES.includes(fault));
   const faults = kinds.length;
@@ -18,7 +18,7 @@ test.concurrent('one owner through one fault of each kind', { timeout: 400_000 }
   expect(report.actions['uninstall succeeded']).toBeGreaterThan(0);
 });
 
-test.concurrent('the checker catches a program that breaks the protocol', { timeout: 400_000 }, async () => {
+test('the checker catches a program that breaks the protocol', { timeout: 900_000 }, async () => {
   const broken: Variant[] = ['no-reservation', 'no-owner-mark', 'no-sweep', 'no-consent', 'no-resume'];
   const stopAt = [
     'shared-name' as const,

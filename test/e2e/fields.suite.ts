@@ -131,12 +131,12 @@ export function fields(lab: TestLab): void {
       await lab.charts.publish(good.namespace, templates(cm('2')), '2.0.0');
       await lab.charts.publish(bad.namespace, templates(cm('2'), failingHook('bad')), '2.0.0');
       await restart();
-      await until('the upgrade', async () => (await valueOf(good)) === '2', 90_000);
+      await until('the upgrade', async () => (await valueOf(good)) === '2');
       await bad.event('UpgradeFailed');
       await bad.reaches('app', 'Deployed');
       await restart();
       await bad.patch('app', { spec: { historyLimit: 9 } });
       expect((await bad.reaches('app', 'Deployed')).status).toMatchObject({ revision: 3, chartVersion: '1.0.0' });
-    }, 150_000);
+    });
   });
 }

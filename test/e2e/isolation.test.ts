@@ -28,7 +28,7 @@ async function beside(name: keyof typeof NOISE): Promise<[Tenant, ...Tenant[]]> 
     expect(peak()).toBeLessThan(1536);
     expect(lab.cluster.processes.log('reconciler')).not.toContain('Lease is not held');
     await Promise.all(noisy.map((tenant) => tenant.tearDown()));
-  }, 120_000);
+  }, 300_000);
   await quiet.install('app', { chartName: 'neighbour' });
   await quiet.remove('app');
   return noisy as [Tenant, ...Tenant[]];

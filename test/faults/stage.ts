@@ -20,6 +20,7 @@ export function outcomeOf(error: unknown): Outcome {
   if (!(error instanceof KubeError)) throw error;
   if (error.code === 403 && /\[Name(Held|Reserved)\]/.test(error.message)) return 'name refused';
   if (error.message.includes('helm-tenancy-protected-')) return 'protected';
+  if (error.message.includes('[ReleaseOwned]')) return 'guarded';
   if (error.code === 404 || error.code === 409) return 'conflict';
   // An API server that has just started refuses everyone until it has read the role bindings and admission policies.
   if ([0, 429].includes(error.code) || error.code >= 500 || / cannot |not yet ready/.test(error.message))
