@@ -87,7 +87,7 @@ describe.concurrent('grant', () => {
     expect(await clusterRole(`${name}-old`)).toBeUndefined();
   });
 
-  test('a hook that Helm 4 could not watch is refused before anything is applied', async () => {
+  test('a hook that is not waited for needs no right to list or watch', async () => {
     const [a, target] = [await lab.tenant(), await lab.tenant()];
     await target.admitUser(a);
     const flags = [`--namespace=${target.namespace}`];
@@ -112,8 +112,8 @@ describe.concurrent('grant', () => {
       templates(configMap('h', { namespace: target.namespace, ...hook('pre-install') })),
     );
     await a.create('app', { chartName: a.namespace, targetNamespaces: [target.namespace] });
-    expect(await a.fails('app', 'Forbidden')).toContain(`needs to list configmaps in ${target.namespace}`);
-    expect(await a.history(`${a.namespace}-app`)).toEqual([]);
+    await a.reaches('app', 'Deployed');
+    expect((await target.kubectl(['get', 'configmap/h'])).failed).toBe(false);
   });
 
   test('prints nothing for a chart that the usual role covers', async () => {

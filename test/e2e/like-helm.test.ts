@@ -70,9 +70,11 @@ function comparable({ kind, metadata, data, spec }: any) {
 
 /** Hooks by name and other objects by kind, since Helm creates those of one kind all at once. */
 function creations({ namespace }: Tenant): string[] {
+  // A hook's leftover object may be applied over, or made again.
+  const isHookRun = (it: any) => it.responseStatus?.code === 200 && it.objectRef.name.startsWith('hook-');
   return lab
     .apiAudit()
-    .filter((it) => it.objectRef?.namespace === namespace && it.responseStatus?.code === 201)
+    .filter((it) => it.objectRef?.namespace === namespace && (it.responseStatus?.code === 201 || isHookRun(it)))
     .filter((it) => !it.requestURI.includes('dryRun') && !/^(sh\.helm|helm-tenancy|default$)/.test(it.objectRef.name))
     .filter((it) => /^(configmaps|secrets|services|serviceaccounts|deployments)$/.test(it.objectRef.resource))
     .map(({ objectRef: { name, resource } }) => (name.startsWith('hook-') ? name : resource))
@@ -96,7 +98,12 @@ async function stateOf(tenant: Tenant) {
     objects: documents(record?.manifest)
       .flatMap((it) => it?.items ?? it ?? [])
       .map(comparable),
-    hooks: record?.hooks?.map(({ name, events, weight, delete_policies = ['before-hook-creation'] }: any) => [name, events, weight, delete_policies]),
+    hooks: record?.hooks?.map(({ name, events, weight, delete_policies = ['before-hook-creation'] }: any) => [
+      name,
+      events,
+      weight,
+      delete_policies,
+    ]),
   };
   // Our marks are on pod templates too.
   const text = JSON.stringify(state, (key, value) => (key.startsWith('helm-tenancy.dev/') ? undefined : value));

@@ -93,7 +93,11 @@ export function ownObjects(lab: TestLab): void {
 
   describe.concurrent('changes by hand', () => {
     test.each([
-      ['an upgrade to another chart', ['upgrade', 'RELEASE', 'CHART', '--labels=helm-tenancy.dev/replace-chart=hello'], 'ChangedByHand'],
+      [
+        'an upgrade to another chart',
+        ['upgrade', 'RELEASE', 'CHART', '--labels=helm-tenancy.dev/replace-chart=hello'],
+        'ChangedByHand',
+      ],
       ['a rollback', ['rollback', 'RELEASE', '1'], 'Deployed'],
       ['an uninstall', ['uninstall', 'RELEASE'], 'Deployed'],
     ])('%s gets a Warning and an audit record', async (_, args, reason) => {
