@@ -108,7 +108,7 @@ export function fields(lab: TestLab): void {
       expect(await a.history(release)).toEqual(['deployed', 'failed']);
     });
 
-    test('test runs once for each revision, and a failure names the test and rolls back', async () => {
+    test('spec.test runs once for each revision, and a failure names the test and rolls back', async () => {
       const { a, at } = await tenantWith([cm('1'), endlessHook('test')], [cm('2'), endlessHook('test')]);
       await a.create('app', { ...at(1), test: true });
       const first = await until('the test', () => uidOf(a, PODS, 'endless'));
