@@ -173,6 +173,8 @@ export function data(lab: TestLab, engine: 'helm' | 'tiller' = 'helm'): void {
       await make('data-db-0');
       await a.install('app', { ...at(1), protect: true });
       await make('data-db-1');
+      // The controller makes a pod next, and counts it.
+      await a.setStatus('statefulset/db', { replicas: 2 });
       for (const name of ['data-db-0', 'data-db-1']) await until(`${name} to be protected`, () => isRefused(name));
       await a.patch('app', { spec: { protect: false } });
       await a.reaches('app', 'Deployed');
