@@ -38,6 +38,8 @@ export interface FailureDetails {
   needsKind?: { apiVersion: string; kind: string };
   /** The objects whose data it would have lost. */
   atRisk?: ObjectRef[];
+  /** The claims that would have gone with those. */
+  claimsAtRisk?: ObjectRef[];
   /** What Helm, Tiller, the API server or a hook said. It may quote values, so Events and logs never show it. */
   said?: string;
   /** False only if no Secret can be among what `said` quotes. */

@@ -202,6 +202,10 @@ export const helmReleaseStatus = z.object({
       sourceChanges: z.int().optional().describe('How often the value sources have changed without curing it.'),
       at: time.optional().describe('When the last attempt failed.'),
       atRisk: z.array(objectRef).optional().describe('Objects whose data would be lost. Consent retries at once.'),
+      claimsAtRisk: z
+        .array(objectRef)
+        .optional()
+        .describe('Claims that would go with those. Their consent counts too.'),
       consents: z.string().optional().describe('Identifies the consent that those had.'),
       retryAt: z.string().optional().meta({ format: 'date-time' }).describe('Absent once retries have ended.'),
       needs: z.array(permission).optional().describe('Rights the deployer lacks. Granting them retries at once.'),

@@ -1,6 +1,7 @@
 import { RELEASE_EXTRA } from '../api/deployer.ts';
 import { REPLACE_CHART } from '../api/release-summary.ts';
 import { HOLDER_NAMESPACE_LABEL } from '../claims/holder-labels.ts';
+import { MANAGED_BY } from '../manifest/ownership.ts';
 import type { Policy } from '../policy/policy.ts';
 import { MARKS } from '../records/listing.ts';
 import { MANAGED_BY_HELM } from '../records/live-objects.ts';
@@ -8,6 +9,13 @@ import { changed, outside, type Registrable, ruleFor, select } from './webhook-r
 
 const EVERYTHING = { apiGroups: ['*'], apiVersions: ['*'], resources: ['*'] };
 const RECORDS = { apiGroups: [''], apiVersions: ['v1'], resources: ['secrets', 'configmaps'] };
+
+/** Kubernetes' own kinds whose delete can take data along, but for Namespaces and CRDs. */
+const VOLUMES = [
+  { apiGroups: [''], apiVersions: ['v1'], resources: ['persistentvolumeclaims', 'persistentvolumes'] },
+  { apiGroups: ['apps'], apiVersions: ['v1'], resources: ['statefulsets'] },
+  { apiGroups: ['snapshot.storage.k8s.io'], apiVersions: ['*'], resources: ['volumesnapshots'] },
+];
 
 const annotation = (key: string): string[] => ['metadata', 'annotations', key];
 const status = (root: string): string => `${select(root, ['metadata', 'labels', 'status'])}.orValue('')`;
@@ -56,14 +64,17 @@ export function guardWebhooks(
     objectSelector: { matchExpressions: [{ key: HOLDER_NAMESPACE_LABEL, operator: 'DoesNotExist' }] },
   };
   const annotated = `${select('oldObject', annotation('meta.helm.sh/release-name'))}.hasValue()`;
+  const labelled = `${select('oldObject', ['metadata', 'labels', MANAGED_BY])}.orValue('') == 'Helm'`;
+  const volumeDeletes = VOLUMES.map((it) => ({ ...it, operations: ['DELETE'] }));
   const deleteHook = `${select('object', annotation('helm.sh/hook'))}.orValue('').matches('(?i)-delete')`;
   return [
     deletions,
     webhook('helm-cli', [{ ...RECORDS, operations: ['CREATE', 'UPDATE', 'DELETE'] }], RECORD_MATTERS, {
       objectSelector: { matchLabels: { owner: 'helm' } },
     }),
-    // Helm carries on with an uninstall whose record was refused, so these two refuse the rest of it.
+    // Helm carries on with an uninstall whose record was refused, so these three refuse the rest of it.
     webhook('uninstall', [{ ...EVERYTHING, operations: ['DELETE'] }], `!${BY_RECONCILER} && ${annotated}`, ofHelm),
+    webhook('unmarked', volumeDeletes, `!${BY_RECONCILER} && !(${labelled} && ${annotated})`),
     webhook('hooks', [{ ...EVERYTHING, operations: ['CREATE'] }], `!${BY_RECONCILER} && ${deleteHook}`, notClaims),
     webhook('marks', [{ ...EVERYTHING, operations: ['UPDATE'] }], MARK_WRITTEN, ofHelm),
     ...registrable.flatMap((it) => {

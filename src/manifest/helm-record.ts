@@ -55,11 +55,15 @@ export function recordName({ name }: { name: string }, revision: number): string
   return `sh.helm.release.v1.${name}.v${revision}`;
 }
 
+/** The JSON in Helm's encoding of a release, unchecked. */
+export function unpackRecord(encoded: string, maxBytes: number): unknown {
+  return JSON.parse(gunzipSync(Buffer.from(encoded, 'base64'), { maxOutputLength: maxBytes }).toString());
+}
+
 /** Undefined for a record that is damaged. One that unpacks to more than `maxBytes` throws a RangeError. */
 export function decodeRecord(secret: Secret, maxBytes: number): HelmRecord | undefined {
   try {
-    const compressed = Buffer.from(secretText(secret, 'release') ?? '', 'base64');
-    return helmRecord.safeParse(JSON.parse(gunzipSync(compressed, { maxOutputLength: maxBytes }).toString())).data;
+    return helmRecord.safeParse(unpackRecord(secretText(secret, 'release') ?? '', maxBytes)).data;
   } catch (error) {
     if (error instanceof RangeError) throw error;
     return undefined;

@@ -15,7 +15,7 @@ import type { Snapshot } from '../plan/snapshot.ts';
 import { stepsOf } from '../plan/step.ts';
 import { CHANGED_BY_HAND } from '../releases/decide/by-hand.ts';
 import { bearsMark } from '../releases/decide/state.ts';
-import { canProtect, protectObjects } from '../releases/protect.ts';
+import { protectObjects } from '../releases/protect.ts';
 import { historyOf, type Pass, snapshotOf } from '../releases/release.ts';
 import { summaryOf } from '../releases/report/compose.ts';
 import { asFailure } from '../releases/report/failures.ts';
@@ -87,7 +87,7 @@ async function look(pass: Pass, before: MonitorState, watchObjects: WatchObjects
     before.id === id
       ? structuredClone(before)
       : { id, findings: {}, repairs: before.id === undefined ? before.repairs : {} };
-  const protects = object.spec?.protect === true && canProtect(pass);
+  const protects = object.spec?.protect === true;
   const records = engine.recordsOf(latest).map((ref) => ({ ref }));
   // A StatefulSet's next claim comes with a change to its status.
   const changed = await watchObjects([...stored.objects, ...records]);

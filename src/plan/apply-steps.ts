@@ -11,7 +11,7 @@ import { groupKindOf } from '../manifest/workload.ts';
 import { textAt, valueAt } from '../naming/field-values.ts';
 import type { Path } from '../policy/path-expression.ts';
 import { bodyOf, withLiveValues, withoutStringData } from './body.ts';
-import { dataNotice, lossOnDelete, lossOnScaling } from './consent.ts';
+import { dataNotice, lossOnDelete, lossOnScaling, undoneRevision } from './consent.ts';
 import type { StandingOf } from './ownership.ts';
 import type { Parts } from './parts.ts';
 import { isRevision, liveAt, objectsToApply, type Snapshot } from './snapshot.ts';
@@ -82,10 +82,10 @@ function afterApply(body: KubeObject, live: KubeObject, before: KubeObject[]): K
 }
 
 /** The workload keeps its size until the revision has succeeded, so that a rollback still finds its claims. */
-function scalingDown(step: ApplyStep, live: KubeObject, { action }: Snapshot): { now: ApplyStep; last?: ApplyStep[] } {
+function scalingDown(step: ApplyStep, live: KubeObject, snapshot: Snapshot): { now: ApplyStep; last?: ApplyStep[] } {
   if (step.data === undefined) return { now: step };
   const scaled = { ...step, notice: dataNotice(step.ref, step.data, 'Scaled down') };
-  if (action !== 'install' && action !== 'upgrade') return { now: scaled };
+  if (!isRevision(snapshot) || undoneRevision(snapshot) !== undefined) return { now: scaled };
   return { now: { ...step, body: withLiveValues(step.body, live, SIZE), data: undefined }, last: [scaled] };
 }
 
@@ -100,8 +100,9 @@ function recreation(create: ApplyStep, live: KubeObject, snapshot: Snapshot): Pa
   const remove: DeleteStep = { step: 'delete', ref, live, orphan, replaced: true, data, notice };
   const isShared =
     isCrd(live) || isNamespace(live, snapshot.owner.release.namespace) || snapshot.sharedNamespaces.has(refId(ref));
-  const mayGo = !isKept(live) && !isShared && data?.allowedBy !== undefined;
-  return { steps: [remove, { step: 'await-gone', ref }, create], atRisk: data && !mayGo ? [{ ref, data }] : [] };
+  const mustStay = isKept(live) || isShared;
+  const atRisk = data && (mustStay || data.allowedBy === undefined) ? [{ ref, data, mustStay }] : [];
+  return { steps: [remove, { step: 'await-gone', ref }, create], atRisk };
 }
 
 /** The label of spec.protect holds the uid of the object that is going. */

@@ -1,3 +1,4 @@
+import { VOLUME_CLAIMS } from '../api/built-in.ts';
 import { ReleaseFailure } from '../api/failure.ts';
 import type { ObjectRef } from '../api/helm-release.ts';
 import type { KubeObject, ObjectMeta } from '../api/object.ts';
@@ -10,23 +11,27 @@ import {
   whyScalingLosesData,
   whyTypeHoldsData,
 } from '../manifest/data.ts';
-import { describeRef, type Named, refsOf } from '../manifest/refs.ts';
+import { describeAll, describeRef, refsOf } from '../manifest/refs.ts';
 import { matchesObject } from '../manifest/spec-types.ts';
 import { listAt, textAt } from '../naming/field-values.ts';
 import { isYoungerThan } from './ownership.ts';
+import type { AtRisk } from './parts.ts';
 import type { Stored } from './revision.ts';
 import type { Change, Snapshot } from './snapshot.ts';
 import type { DataLoss, Notice } from './step.ts';
 
 // Whether a step would lose data, and who has allowed that. `manifest/data.ts` says what holds data.
 
+/** The status lists this many objects, and as many claims, whose consent is then watched for. */
+const MOST_WATCHED = 20;
+
 export function lossOnDelete(live: KubeObject, snapshot: Snapshot): DataLoss | undefined {
   // Consent is weighed below, so that a claim which may go still counts as data, and goes last.
   const claims = snapshot.claims.map((it) => ({ ...it, metadata: { ...it.metadata, annotations: undefined } }));
   const why = whyHoldsData(live, { claims, isDataType: snapshot.rules.isDataType });
   if (why === undefined) return undefined;
-  const ownsOnly = whyTypeHoldsData(live, snapshot.rules) === undefined;
-  return { why, allowedBy: whoAllows(live, ownsOnly ? claimsOwnedBy(live, snapshot) : [], snapshot) };
+  const owned = whyTypeHoldsData(live, snapshot.rules) === undefined ? claimsOwnedBy(live, snapshot) : [];
+  return { why, claims: owned, allowedBy: whoAllows(live, owned, snapshot) };
 }
 
 export function lossOnScaling(live: KubeObject, after: KubeObject, snapshot: Snapshot): DataLoss | undefined {
@@ -37,7 +42,7 @@ export function lossOnScaling(live: KubeObject, after: KubeObject, snapshot: Sna
   const failed = undoneRevision(snapshot);
   const isUndone =
     failed !== undefined && claims.every((claim) => !snapshot.rules.protect && wasCreatedBy(failed, claim));
-  return { why, allowedBy: isUndone ? UNDOING : whoAllows(live, claims, snapshot) };
+  return { why, claims, allowedBy: isUndone ? UNDOING : whoAllows(live, claims, snapshot) };
 }
 
 export const UNDOING = 'the rollback of the failed revision that created it';
@@ -91,17 +96,27 @@ export function dataNotice(ref: ObjectRef, { why, allowedBy }: DataLoss, done = 
   return { type: 'Warning', reason: 'DataDeleted', action: 'delete-data', message };
 }
 
-export function dataAtRisk(atRisk: (Named & { data: DataLoss })[], { action, rules }: Change): ReleaseFailure {
+export function dataAtRisk(atRisk: AtRisk[], change: Change): ReleaseFailure {
   const named = atRisk.slice(0, 5).map(({ ref, data }) => `${describeRef(ref)} (${data.why})`);
   const more = atRisk.length > 5 ? ` and ${atRisk.length - 5} more` : '';
+  const claims = atRisk
+    .flatMap(({ data }) => data.claims)
+    .slice(0, MOST_WATCHED)
+    .map(({ namespace, name }) => ({ apiVersion: 'v1', kind: VOLUME_CLAIMS.kind, namespace, name }));
+  return new ReleaseFailure(
+    'DataAtRisk',
+    `the ${change.action} would lose the data of ${named.join(', ')}${more}, so it was stopped. ${waysOn(atRisk, change)}`,
+    { atRisk: refsOf(atRisk.slice(0, MOST_WATCHED)), claimsAtRisk: claims.length > 0 ? claims : undefined },
+  );
+}
+
+function waysOn(atRisk: AtRisk[], { rules }: Change): string {
+  const staying = atRisk.filter(({ mustStay }) => mustStay);
+  if (staying.length > 0)
+    return `${describeAll(staying)} is kept or shared, so no consent replaces it. Undo the change to its immutable field.`;
   const [{ ref } = { ref: { kind: '', name: '' } }] = atRisk;
   const toLetGo = rules.protect
     ? 'While spec.protect is set, nothing lets it go.'
     : `To let it go, annotate it ${ALLOW_DELETE}=true, or add "${ref.kind}/${ref.name}" to spec.allowDelete.`;
-  return new ReleaseFailure(
-    'DataAtRisk',
-    `the ${action} would lose the data of ${named.join(', ')}${more}, so it was stopped. ` +
-      `To leave an object behind instead of deleting it, annotate it ${RESOURCE_POLICY}=keep. ${toLetGo}`,
-    { atRisk: refsOf(atRisk.slice(0, 20)) },
-  );
+  return `To leave an object behind instead of deleting it, annotate it ${RESOURCE_POLICY}=keep. ${toLetGo}`;
 }

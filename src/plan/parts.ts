@@ -1,10 +1,16 @@
 import type { Named } from '../manifest/refs.ts';
 import type { DataLoss, Plan } from './step.ts';
 
+/** An object whose data a step would lose, although nobody has let it go. */
+export interface AtRisk extends Named {
+  data: DataLoss;
+  /** The step would replace an object that no consent deletes. */
+  mustStay?: boolean;
+}
+
 /** What one object or hook adds to a plan. */
 export interface Parts extends Pick<Plan, 'steps' | 'last' | 'conflicts'> {
-  /** What would lose data that nobody has let go. */
-  atRisk: (Named & { data: DataLoss })[];
+  atRisk: AtRisk[];
 }
 
 export function joined(parts: Partial<Parts>[]): Parts {

@@ -26,6 +26,8 @@ export interface Revision {
   awaited?: { lastGood: number | undefined };
   /** Its record has the label of spec.protect. */
   protected?: boolean;
+  /** It is the last that succeeded, and a rollback that failed has superseded it. */
+  stillRuns?: boolean;
   /** No revision can follow it, so the release has to be removed first. */
   stuck?: boolean;
   /** For a revision of helm-crd's, which has no owner mark: what it was made from, and when. */
@@ -79,7 +81,7 @@ export interface Stored extends Content {
 
 /** The revision that is running, or else the newest. */
 export function basisOf(history: Revision[]): Revision | undefined {
-  return history.find(({ status }) => status === 'deployed') ?? history[0];
+  return history.find(({ status, stillRuns }) => status === 'deployed' || stillRuns) ?? history[0];
 }
 
 /** The revision to go back to if the newest, or the one after it, fails. */

@@ -1,6 +1,6 @@
 import { ReleaseFailure } from '../api/failure.ts';
 import type { ObjectRef } from '../api/helm-release.ts';
-import type { KubeObject, Resource } from '../api/object.ts';
+import type { KubeObject, ObjectMeta, Resource } from '../api/object.ts';
 import type { Hook } from '../manifest/hooks.ts';
 import type { Located, Named } from '../manifest/refs.ts';
 import type { Leaving } from './snapshot.ts';
@@ -16,6 +16,8 @@ export interface Notice {
 /** Why an object holds data, and who let it go. */
 export interface DataLoss {
   why: string;
+  /** The claims that would go with it, whose own consent counts too. */
+  claims: ObjectMeta[];
   /** Undefined if nobody has. */
   allowedBy?: string;
 }

@@ -31,7 +31,7 @@ import { asFailure, describeFault } from '../releases/report/failures.ts';
 import { LOOK_AGAIN } from '../releases/report/outcomes.ts';
 import { Reporter, type ReportServices } from '../releases/report/reporter.ts';
 import { limitExceeded, Outgrown } from '../sandbox/limits.ts';
-import { Sandbox } from '../sandbox/sandbox.ts';
+import { Sandbox, type Wait } from '../sandbox/sandbox.ts';
 import type { Cause, Interest, Job, JobResult, MainCalls, WorkerSettings } from './protocol.ts';
 
 type Main = {
@@ -131,7 +131,7 @@ export class Jobs {
     const reporter = new Reporter(request, this.#reportServices, deployer);
     if (this.#tools === undefined) return { request, deployer, reporter };
 
-    const onWaiting = (isWaiting: boolean): void => void main.waiting(job.id, isWaiting);
+    const onWaiting = (wait: Wait | undefined): void => void main.waiting(job.id, wait);
     const context = {
       ...{ request, deployer, memo: job.memo },
       // The worker has a low priority already, which its programs inherit.

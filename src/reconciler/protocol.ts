@@ -5,6 +5,7 @@ import type { Access, Credentials } from '../kube/credentials.ts';
 import type { RecordEvent } from '../kube/events.ts';
 import type { MonitorState } from '../monitor/monitor.ts';
 import type { Limit, Limits, Size } from '../sandbox/limits.ts';
+import type { Wait } from '../sandbox/sandbox.ts';
 import type { AuditRecord } from '../telemetry/audit.ts';
 import type { TillerAddress } from '../tiller/client.ts';
 
@@ -74,7 +75,7 @@ export interface MainCalls {
   watch(id: number, topic: Topic, interests: Interest[]): Promise<string[]>;
   /** Rejects if the job may no longer act. */
   remember(id: number, memo: Memo): void;
-  waiting(id: number, isWaiting: boolean): void;
+  waiting(id: number, wait: Wait | undefined): void;
   recordEvent: RecordEvent;
   audit(record: AuditRecord): void;
   log(fields: Record<string, string>, message: string): void;

@@ -7,6 +7,7 @@ import { type BirpcReturn, createBirpc } from 'birpc';
 import type { Memo, Topic } from '../deployer/context.ts';
 import { confinedCommand, TimeLimit } from '../sandbox/confine.ts';
 import { type Room, roomOf } from '../sandbox/limits.ts';
+import type { Wait } from '../sandbox/sandbox.ts';
 import type { Cause, Interest, Job, JobResult, MainCalls, WorkerCalls, WorkerSettings } from './protocol.ts';
 
 /** What the main process does for one job while it runs. */
@@ -14,6 +15,7 @@ export interface JobHost {
   watch(topic: Topic, interests: Interest[]): Promise<string[]>;
   /** Throws if the job may no longer act. */
   remember(memo: Memo): void;
+  /** Whether it is in a wait that may be cut off. */
   waiting(isWaiting: boolean): void;
 }
 
@@ -54,7 +56,7 @@ export class Worker {
       ready: () => started.resolve(),
       watch: async (id, topic, interests) => this.#jobs.get(id)?.watch(topic, interests) ?? [],
       remember: (id, memo) => this.#jobs.get(id)?.remember(memo),
-      waiting: (id, isWaiting) => this.#noteWaiting(id, isWaiting),
+      waiting: (id, wait) => this.#noteWaiting(id, wait),
     };
     this.#calls = createBirpc<WorkerCalls, MainCalls>(own, {
       // A child that has died breaks the pipe, and its exit says why.
@@ -88,7 +90,7 @@ export class Worker {
       await this.#ready;
       this.#jobs.set(job.id, { ...host, isWaiting: false });
       if (this.#clock === undefined) this.#restartClock();
-      this.#noteWaiting(job.id, false);
+      this.#noteWaiting(job.id, undefined);
       const result = this.#calls.run(job);
       for (const [cause, signal] of Object.entries(ends))
         listeners.push(addAbortListener(signal, () => void this.#calls.end(job.id, cause as Cause)));
@@ -129,11 +131,11 @@ export class Worker {
     this.#pauseIfWaiting();
   }
 
-  #noteWaiting(id: number, isWaiting: boolean): void {
+  #noteWaiting(id: number, wait: Wait | undefined): void {
     const job = this.#jobs.get(id);
     if (job === undefined) return;
-    job.isWaiting = isWaiting;
-    job.waiting(isWaiting);
+    job.isWaiting = wait !== undefined;
+    job.waiting(wait === 'open-ended');
     this.#pauseIfWaiting();
   }
 

@@ -1,4 +1,3 @@
-import { gunzipSync } from 'node:zlib';
 import { binaryTag, CORE_SCHEMA, loadAll, mergeTag } from 'js-yaml';
 import { z } from 'zod';
 import type { ObjectRef } from '../api/helm-release.ts';
@@ -6,6 +5,7 @@ import { isRecord, type KubeObject } from '../api/object.ts';
 import type { ListedObject } from '../api/release-summary.ts';
 import { ALLOW_DELETE, isStatefulSet, RESOURCE_POLICY } from '../manifest/data.ts';
 import { splitDocuments } from '../manifest/documents.ts';
+import { unpackRecord } from '../manifest/helm-record.ts';
 import { fluxOwnerIn } from '../naming/adapters/flux.ts';
 import { listAt, textAt, valueAt } from '../naming/field-values.ts';
 import { HAND_OVER_ANNOTATION } from '../naming/hand-over.ts';
@@ -68,8 +68,7 @@ export function encodedIn(record: KubeObject): string {
 }
 
 function unpack(encoded: string): z.infer<typeof stored> {
-  const json = gunzipSync(Buffer.from(encoded, 'base64'), { maxOutputLength: MAX_MIB * 2 ** 20 });
-  return stored.parse(JSON.parse(json.toString()));
+  return stored.parse(unpackRecord(encoded, MAX_MIB * 2 ** 20));
 }
 
 /** Undefined if the record is malformed. For a command only: its cost is the tenant's choice. */

@@ -1,71 +1,58 @@
-import { type ChildProcess, fork } from 'node:child_process';
-import { extname, join } from 'node:path';
+import { LRUCache } from 'lru-cache';
 import type { KubeObject } from '../api/object.ts';
 import { encodedIn, type Reading } from './listing.ts';
+import { ReaderProcess } from './reader-process.ts';
 
-const CHILD = join(import.meta.dirname, `reader-child${extname(import.meta.filename)}`);
-const HEAP_MIB = 96;
-const TIME_LIMIT_MS = 3000;
-const IDLE_MS = 300_000;
+const SLOW_MS = 500;
+
+interface Waiter {
+  namespace: string;
+  start: (process: ReaderProcess) => void;
+}
 
 /**
- * Reads Helm's records, one at a time, in a child process with a memory cap and a time limit. A thread would not do:
- * one that runs out of memory inside `JSON.parse` takes its process with it.
+ * Reads Helm's records in two child processes. The guards fail open, so one tenant's costly records must not use up the
+ * time of another's request: a namespace gets one process at a time, and only the spare one after a slow read.
  */
 export class RecordReader {
-  #child: ChildProcess | undefined;
-  #idle: NodeJS.Timeout | undefined;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #main = new ReaderProcess();
+  readonly #spare = new ReaderProcess();
+  /** The namespace that each busy process is reading for. */
+  readonly #busy = new Map<ReaderProcess, string>();
+  readonly #waiting = new Set<Waiter>();
+  readonly #slow = new LRUCache<string, true>({ max: 10_000, ttl: 600_000 });
 
   /** `record` is a Secret or a ConfigMap. Rejects if `signal` has aborted by the time of its turn. */
-  read(record: KubeObject, signal: AbortSignal): Promise<Reading> {
-    const encoded = encodedIn(record);
-    const reading = this.#queue.then(() => {
-      signal.throwIfAborted();
-      return this.#ask(encoded);
+  async read(record: KubeObject, signal: AbortSignal): Promise<Reading> {
+    const { namespace = '' } = record.metadata;
+    const process = await new Promise<ReaderProcess>((start) => {
+      this.#waiting.add({ namespace, start });
+      this.#dispatch();
     });
-    this.#queue = reading.catch(() => undefined);
-    return reading;
+    try {
+      signal.throwIfAborted();
+      const { reading, ms } = await process.read(encodedIn(record));
+      if (ms > SLOW_MS) this.#slow.set(namespace, true);
+      return reading;
+    } finally {
+      this.#busy.delete(process);
+      this.#dispatch();
+    }
   }
 
   close(): void {
-    clearTimeout(this.#idle);
-    this.#child?.kill('SIGKILL');
-    this.#child = undefined;
+    this.#main.close();
+    this.#spare.close();
   }
 
-  async #ask(encoded: string): Promise<Reading> {
-    clearTimeout(this.#idle);
-    const child = this.#child?.connected ? this.#child : await this.#start();
-    const { promise, resolve } = Promise.withResolvers<Reading>();
-    const giveUp = (problem: string) => (): void => {
-      this.close();
-      resolve({ problem });
-    };
-    const died = giveUp(`could not be read in ${HEAP_MIB} MiB`);
-    const limit = setTimeout(giveUp(`could not be read in ${TIME_LIMIT_MS / 1000} s`), TIME_LIMIT_MS);
-    child.once('message', resolve).once('close', died).send(encoded);
-    const reading = await promise;
-    clearTimeout(limit);
-    child.off('message', resolve).off('close', died);
-    this.#idle = setTimeout(() => this.close(), IDLE_MS).unref();
-    return reading;
-  }
-
-  /** Resolves once it has loaded, which on a busy machine can take longer than a read may. */
-  async #start(): Promise<ChildProcess> {
-    // Its stderr could quote a record.
-    const child = fork(CHILD, {
-      execArgv: [`--max-old-space-size=${HEAP_MIB}`, '--max-semi-space-size=2'],
-      env: {},
-      stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
-    });
-    this.#child = child;
-    await new Promise((loaded) => child.once('message', loaded).once('close', loaded).on('error', loaded));
-    if (!child.connected) throw new Error('cannot start a child process to read a record');
-    // A read in progress ends by `close` or by its time limit.
-    child.unref();
-    child.channel?.unref();
-    return child;
+  #dispatch(): void {
+    for (const waiter of this.#waiting) {
+      const allowed = this.#slow.has(waiter.namespace) ? [this.#spare] : [this.#main, this.#spare];
+      const process = allowed.find((it) => !this.#busy.has(it));
+      if (process === undefined || this.#busy.values().some((it) => it === waiter.namespace)) continue;
+      this.#waiting.delete(waiter);
+      this.#busy.set(process, waiter.namespace);
+      waiter.start(process);
+    }
   }
 }

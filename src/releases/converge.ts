@@ -77,8 +77,8 @@ async function observeSpec(pass: Pass): Promise<{ spec: HelmReleaseSpec; version
 
 /** Identifies the consent that the objects at risk have now, and watches them for more. Undefined if they have none. */
 async function consentsOn(failures: Failures | undefined, { deployer, watch }: Pass): Promise<string | undefined> {
-  const atRisk = failures?.atRisk;
-  if (atRisk === undefined) return undefined;
+  if (failures?.atRisk === undefined) return undefined;
+  const atRisk = [...failures.atRisk, ...(failures.claimsAtRisk ?? [])];
   await watch('consent', atRisk);
   const given = await mapConcurrently(atRisk, async (ref) => {
     const live = await deployer.read(ref);

@@ -1,12 +1,9 @@
 import { posix } from 'node:path';
 import { ReleaseFailure } from '../api/failure.ts';
-import { durationSeconds } from '../api/fields.ts';
-import { findCondition, type HelmReleaseSpec } from '../api/helm-release.ts';
-import { EXACT_VERSION } from '../charts/version.ts';
+import { findCondition } from '../api/helm-release.ts';
 import { Execution, NO_JOURNAL } from '../deployer/execute.ts';
 import { checkRights, forbidden, lacksOf } from '../deployer/rights.ts';
 import { inputsDigest } from '../deployer/values.ts';
-import type { Source } from '../engines/engine.ts';
 import { runsOnce } from '../manifest/health.ts';
 import { allObjects } from '../manifest/hooks.ts';
 import { isNamespace } from '../manifest/ownership.ts';
@@ -16,13 +13,9 @@ import { planOf } from '../plan/plan.ts';
 import { newProgress } from '../plan/progress.ts';
 import type { Revision, Stored } from '../plan/revision.ts';
 import type { Desired } from './desired.ts';
+import { intervalMsOf } from './interval.ts';
 import { chartIdOf, type Pass, snapshotOf } from './release.ts';
-import { fetchSource } from './render.ts';
-import { summaryOf } from './report/compose.ts';
-import { asFailure } from './report/failures.ts';
 import { blocked, deployed, type Outcome } from './report/outcomes.ts';
-
-const MIN_INTERVAL_SECONDS = 60;
 
 /** How a pass ends over a revision that is what the spec asks for. `byHand` is set if someone else has just made it. */
 export async function reportDeployed(
@@ -90,26 +83,4 @@ async function restorePlaced(stored: Stored, pass: Pass): Promise<void> {
   if (taken.length === 0) return;
   const message = `${describeAll(taken)} is no longer this release's, so it was left alone.${unlessData(taken, ' Remove it to get ours back.')}`;
   throw new ReleaseFailure('ObjectConflict', message);
-}
-
-function intervalMsOf({ interval, version = '' }: HelmReleaseSpec): number | undefined {
-  if (interval === undefined || EXACT_VERSION.test(version.trim())) return undefined;
-  return Math.max(durationSeconds(interval), MIN_INTERVAL_SECONDS) * 1000;
-}
-
-/** With spec.interval: a newer chart that fits, and has not been tried. A repository that is down changes nothing. */
-export async function newerChart(latest: Revision, desired: Desired, pass: Pass): Promise<Source | undefined> {
-  const intervalMs = intervalMsOf(desired.spec);
-  if (intervalMs === undefined || latest.pin !== undefined) return undefined;
-  const stored = await pass.engine.content(latest);
-  // Releases of one repository share a list of versions that is up to half an interval old.
-  const source = await fetchSource(desired, pass, stored, intervalMs / 2).catch(asFailure('ChartUnavailable'));
-  if (source instanceof ReleaseFailure) {
-    await pass.reporter.warn('VersionCheckFailed', summaryOf(source));
-    return undefined;
-  }
-  const known = [stored.chart.metadata.version, pass.reporter.status.newestTried];
-  return known.includes(source.chart.chartVersion) || source.chart.chartName !== stored.chart.metadata.name
-    ? undefined
-    : source;
 }

@@ -3,7 +3,7 @@ import type { KubeObject } from '../api/object.ts';
 import { mapConcurrently } from '../async/map-concurrently.ts';
 import { Deployer } from '../deployer/deployer.ts';
 import { refusedWrite } from '../deployer/refusal.ts';
-import type { ReleaseRequest } from '../deployer/request.ts';
+import { type ReleaseRequest, specField } from '../deployer/request.ts';
 import { forbidden, lacksOf } from '../deployer/rights.ts';
 import { search } from '../deployer/search.ts';
 import { ignoring } from '../kube/errors.ts';
@@ -32,7 +32,7 @@ const PROTECTED_BY = 'helm-tenancy.dev/protected-by';
  * how the release itself fared nor hold up a delete.
  */
 export async function keepProtection(wanted: boolean, pass: Pass): Promise<boolean> {
-  if (!canProtect(pass) || releaseNameProblem(pass.request.owner.release.name) !== undefined) return true;
+  if (releaseNameProblem(pass.request.owner.release.name) !== undefined) return true;
   const failure = await (wanted ? protect(pass) : unprotect(pass)).catch(asFailure('ApplyFailed'));
   if (failure === undefined) return true;
   await pass.reporter.warn(
@@ -42,14 +42,15 @@ export async function keepProtection(wanted: boolean, pass: Pass): Promise<boole
   return false;
 }
 
-/** An engine that acts under its own name would be stopped by the label too. */
-export function canProtect({ engine }: Release): boolean {
-  return !engine.bypassesRbac;
+/** The label would stop an engine that acts under its own name too, so there it goes only on claims, which always stay. */
+function isCovered({ kind }: KubeObject, { engine }: Release): boolean {
+  return !engine.bypassesRbac || kind === VOLUME_CLAIMS.kind;
 }
 
 async function protect(pass: Pass): Promise<void> {
   const history = await historyOf(pass).catch(ignoring(403));
   if (history === undefined || !bearsMark(history, pass.request.owner.mark)) return;
+  if (pass.engine.bypassesRbac) return protectObjects(await ownObjects(history, pass), pass);
   const records = await recordsOf(pass);
   const newest = records.find(({ metadata }) => metadata.labels?.['version'] === String(history[0]?.number));
   if (newest === undefined || isProtected(newest)) return;
@@ -61,9 +62,11 @@ async function protect(pass: Pass): Promise<void> {
 }
 
 /** Labels those of the release's objects that lack it, and the claims of its StatefulSets. */
-export async function protectObjects(objects: KubeObject[], { deployer, request }: Release): Promise<void> {
+export async function protectObjects(objects: KubeObject[], release: Release): Promise<void> {
+  const { deployer, request } = release;
   const { kube, signal } = deployer;
-  for (const live of objects.filter((it) => !isProtected(it))) await label(live, live.metadata.uid, deployer);
+  for (const live of objects.filter((it) => isCovered(it, release) && !isProtected(it)))
+    await label(live, live.metadata.uid, deployer);
   for (const set of objects.filter(isStatefulSet)) {
     const prefixes = claimNamesOf({ ...set, spec: { ...(set['spec'] as object), replicas: 1 } }).map(withoutOrdinal);
     const selection = { namespace: set.metadata.namespace, metadataOnly: true };
@@ -81,19 +84,34 @@ export async function protectObjects(objects: KubeObject[], { deployer, request 
 }
 
 async function unprotect(pass: Pass): Promise<void> {
-  const { deployer, request, engine } = pass;
-  if (engine.lastHistory?.()?.every((it) => !it.protected)) return;
+  const { deployer, request } = pass;
   // A suspended object may never have had a deployer, and a namespace that is being deleted loses it.
+  if (!(await mayHaveLabels(pass).catch(ignoring(403)))) return;
   const history = await historyOf(pass).catch(ignoring(403));
-  if (!history?.some((it) => it.protected) || !bearsMark(history, request.owner.mark)) return;
+  if (history === undefined || !bearsMark(history, request.owner.mark)) return;
   const listed = await ownObjects(history, pass);
   // What an upgrade has left behind, and a StatefulSet's claims, are in no record.
   const namespaces = new Set([deployer.namespace, ...listed.map(({ metadata }) => metadata.namespace)]);
   const found = await Promise.all([...namespaces].map((namespace) => search(namespace, PROTECTED_LABEL, deployer)));
-  const isOurOwn = (it: KubeObject): boolean =>
-    isOurs(it, request.owner) || it.metadata.annotations?.[PROTECTED_BY] === idOf(request);
-  const others = found.flat().filter((it) => isOurOwn(it) && it.metadata.labels?.['owner'] !== 'helm');
+  const others = found.flat().filter((it) => isMarkedBy(request, it) && it.metadata.labels?.['owner'] !== 'helm');
   for (const live of [...listed, ...others, ...(await recordsOf(pass))]) await label(live, undefined, deployer);
+}
+
+/** Helm's records tell. Tiller's cannot be labelled, so there the claims themselves have to. */
+async function mayHaveLabels({ engine, deployer, request }: Release): Promise<boolean> {
+  if (!engine.bypassesRbac) return (engine.lastHistory?.() ?? (await engine.history())).some((it) => it.protected);
+  const lists = await mapConcurrently(
+    [deployer.namespace, ...(specField(request.object, 'targetNamespaces') ?? [])],
+    (namespace) =>
+      deployer.kube
+        .list(VOLUME_CLAIMS, { namespace, labelSelector: PROTECTED_LABEL, metadataOnly: true }, deployer.signal)
+        .catch(ignoring(403)),
+  );
+  return lists.some((claims) => claims?.some((it) => isMarkedBy(request, it)));
+}
+
+function isMarkedBy(request: ReleaseRequest, live: KubeObject): boolean {
+  return isOurs(live, request.owner) || live.metadata.annotations?.[PROTECTED_BY] === idOf(request);
 }
 
 /** One page is more than `historyLimit` keeps, and a tenant can make any number. */

@@ -11,6 +11,9 @@ import {
 } from './limits.ts';
 import { type Program, type ProgramResult, runProgram } from './program.ts';
 
+/** Neither counts as the pass's time. A tenant can stretch an `open-ended` wait, so that one is cut off for others' sake. */
+export type Wait = 'open-ended' | 'bounded';
+
 export interface SandboxOptions {
   limits: Limits;
   size: Size;
@@ -19,7 +22,7 @@ export interface SandboxOptions {
   /** Left out in a command, which has nobody else to protect: its programs have no cap on their memory. */
   niceness?: number;
   /** Told when the pass starts to wait for a repository or Tiller, and when it stops. */
-  onWaiting?: (isWaiting: boolean) => void;
+  onWaiting?: (wait: Wait | undefined) => void;
 }
 
 /** A worker's footprint has room for one program, so its passes take turns. */
@@ -76,13 +79,12 @@ export class Sandbox {
     });
   }
 
-  /** For a wait that a tenant can stretch. It does not count as the pass's time, and may be cut off for others' sake. */
-  async waitFor<T>(waiting: Promise<T>): Promise<T> {
+  async waitFor<T>(waiting: Promise<T>, wait: Wait = 'open-ended'): Promise<T> {
     const from = performance.now();
-    this.#options.onWaiting?.(true);
+    this.#options.onWaiting?.(wait);
     return waiting.finally(() => {
       this.#startedAt += performance.now() - from;
-      this.#options.onWaiting?.(false);
+      this.#options.onWaiting?.(undefined);
     });
   }
 

@@ -1,6 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { CONFIG_MAPS, PODS, SECRETS, SERVICES, VOLUME_CLAIMS } from '../../src/api/built-in.ts';
-import { condition, type Tenant } from '../lab/tenant.ts';
+import { HELM_RELEASES } from '../../src/api/helm-release.ts';
+import { pathOf } from '../../src/kube/client.ts';
+import { condition, soon, type Tenant } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
 import { chartVersions, retiringCrd, uidOf, webhookThatIsDown } from './arrange.ts';
@@ -115,6 +117,13 @@ export function applying(lab: TestLab): void {
       expect((await a.read(DEPLOYMENTS, 'web')).spec.replicas).toBe(8);
     });
 
+    test('a HelmRelease named null keeps its release', async () => {
+      const { a, at } = await tenantWith([configMap('one')], [configMap('two')]);
+      await a.install('null', at(1));
+      await a.patch('null', { spec: at(2) });
+      expect((await a.reaches('null', 'Deployed')).status?.revision).toBe(2);
+    });
+
     test('a Warning names a Secret that it changes, and one that it deletes', async () => {
       const random = secret('random', { password: '{{ randAlphaNum 16 }}' });
       const { a } = await upgraded([random, secret('once', { a: 'b' })], [random]);
@@ -156,6 +165,17 @@ export function applying(lab: TestLab): void {
       expect((await a.get('app'))?.status?.failures?.count).toBe(0);
       await repair?.();
       expect((await a.reaches('app', 'Deployed')).status?.revision).toBe(2);
+    });
+
+    test('with values that are nested 9,000 deep is InvalidSpec', async () => {
+      const a = await lab.tenant();
+      await a.install('app');
+      const body = Buffer.from(`{"spec":{"valuesObject":${'{"a":'.repeat(9000)}1${'}'.repeat(9000)}}}`);
+      const path = pathOf(HELM_RELEASES, { namespace: a.namespace, name: 'app' });
+      const headers = { 'content-type': 'application/merge-patch+json' };
+      await a.kube.call({ method: 'PATCH', path, headers, body, signal: soon() });
+      expect(await a.fails('app', 'InvalidSpec')).toContain('spec.valuesObject is nested');
+      await a.remove('app');
     });
 
     test('never pushes a good revision out of the history', async () => {

@@ -11,7 +11,7 @@ import { configMap, failingHook, hook, STATEFUL_SETS, statefulSet, volumeClaim, 
 const ALLOW = 'helm-tenancy.dev/allow-delete=true';
 
 /** Our own releases never delete data unasked, whichever engine keeps them. */
-export function data(lab: TestLab, engine: 'helm' | 'tiller' = 'helm'): void {
+export function data(lab: TestLab): void {
   const tenantWith = chartVersions(lab);
   const claim = (a: Tenant, name: string) => uidOf(a, VOLUME_CLAIMS, name);
 
@@ -107,7 +107,22 @@ export function data(lab: TestLab, engine: 'helm' | 'tiller' = 'helm'): void {
       expect((await a.read(STATEFUL_SETS, 'db')).spec.replicas).toBe(3);
     });
 
-    test('an object that owns a claim holds data', async () => {
+    test('a StatefulSet that may lose claims keeps its size until the revision has succeeded', async () => {
+      const sized = (replicas: number) =>
+        statefulSet('db', { replicas, persistentVolumeClaimRetentionPolicy: { whenScaled: 'Delete' } });
+      const { a, at } = await tenantWith([sized(3)], [sized(1), failingHook('bad')], [sized(1)], [sized(3)]);
+      const sizeAt = async (major: number, reason: string) => {
+        await a.patch('app', { spec: at(major) }).then(() => a.reaches('app', reason));
+        const { metadata, spec } = await a.read(STATEFUL_SETS, 'db');
+        return { replicas: spec.replicas, generation: metadata.generation };
+      };
+      await a.install('app', { ...at(1), allowDelete: ['StatefulSet/db'] });
+      expect(await sizeAt(2, 'UpgradeFailed')).toEqual({ replicas: 3, generation: 1 });
+      expect(await sizeAt(3, 'Deployed')).toMatchObject({ replicas: 1 });
+      expect(await sizeAt(4, 'Deployed')).toMatchObject({ replicas: 3 });
+    });
+
+    test("an object that owns a claim holds data, until that claim's consent comes", async () => {
       const { a, at } = await tenantWith([configMap('database'), configMap('other')], [configMap('other')]);
       await a.install('app', at(1));
       const owner = {
@@ -123,6 +138,10 @@ export function data(lab: TestLab, engine: 'helm' | 'tiller' = 'helm'): void {
       );
       await a.patch('app', { spec: at(2) });
       expect(await a.fails('app', 'DataAtRisk')).toContain('it owns the volume claim made');
+      // From here on, the next attempt is five minutes away.
+      await a.reaches('app', 'DataAtRisk', 'Stalled');
+      await a.kubectl(['annotate', 'pvc/made', ALLOW]);
+      await a.reaches('app', 'Deployed');
     });
 
     test('a claim that is a hook is not replaced', async () => {
@@ -164,7 +183,7 @@ export function data(lab: TestLab, engine: 'helm' | 'tiller' = 'helm'): void {
       expect((await lab.cluster.admin.get(NAMESPACES, { name }, soon()))?.metadata.deletionTimestamp).toBeUndefined();
     });
 
-    test.runIf(engine === 'helm')("spec.protect covers a StatefulSet's claims, those that come later too", async () => {
+    test("spec.protect covers a StatefulSet's claims, those that come later too", async () => {
       const { a, at } = await tenantWith([statefulSet('db', { replicas: 2 })]);
       const make = (name: string) =>
         a.kube.create(VOLUME_CLAIMS, volumeClaim(name, { namespace: a.namespace, labels: { app: 'db' } }), soon());

@@ -1,9 +1,11 @@
 import { describe, expect, test } from 'vitest';
+import { VALIDATING_WEBHOOKS } from '../../src/api/built-in.ts';
 import type { Resource } from '../../src/api/object.ts';
-import type { Tenant } from '../lab/tenant.ts';
+import { soon, type Tenant } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
 import { chartVersions, retiringCrd } from './arrange.ts';
+import { grantEverywhere } from './grants.ts';
 import {
   configMap,
   DEPLOYMENTS,
@@ -12,6 +14,8 @@ import {
   statefulSet,
   volumeClaim,
   widget,
+  widgetCrd,
+  widgets,
   withContainer,
 } from './objects.ts';
 
@@ -66,6 +70,39 @@ export function drift(lab: TestLab): void {
     test("is not a chart's own managed-by label", async () => {
       const a = await repairing([configMap('cm', { labels: { 'app.kubernetes.io/managed-by': 'Tiller' } })]);
       expect((await a.events()).map(({ reason }) => reason)).toEqual(['Installed']);
+    });
+
+    test('is not a CA that has been injected over a placeholder', async () => {
+      const clientConfig = { url: 'https://127.0.0.1:1/', caBundle: 'Cg==' };
+      const webhook = { name: 'a.example.test', admissionReviewVersions: ['v1'], sideEffects: 'None', clientConfig };
+      const { group, kind } = VALIDATING_WEBHOOKS;
+      const configuration = { apiVersion: `${group}/v1`, kind, metadata: { name: 'injected' }, webhooks: [webhook] };
+      const { a, at } = await tenantWith([configuration, configMap('cm')]);
+      await grantEverywhere(lab, a, [group]);
+      await a.install('app', { ...at(1), drift: { mode: 'Repair' } });
+      await a.reaches('app', 'InSync', 'Drifted');
+      const name = 'validatingwebhookconfiguration/injected';
+      const injected = { op: 'replace', path: '/webhooks/0/clientConfig/caBundle', value: btoa('real') };
+      await edit(a, name, injected, { op: 'replace', path: '/webhooks/0/sideEffects', value: 'NoneOnDryRun' });
+      await a.event('DriftRepaired');
+      expect((await a.read(VALIDATING_WEBHOOKS, 'injected')).webhooks).toMatchObject([
+        { sideEffects: 'None', clientConfig: { caBundle: injected.value } },
+      ]);
+    });
+
+    test('ends when a CRD that was deleted comes back with its object', async () => {
+      const group = 'returning.test';
+      const { a, at } = await tenantWith([widget(group, 'w', { size: 1 })]);
+      await retiringCrd(lab, a, group);
+      await a.install('app', at(1));
+      await a.reaches('app', 'InSync', 'Drifted');
+      const { metadata, ...saved } = await a.read(widgets(group), 'w');
+      await lab.cluster.kubectl(['delete', `crd/widgets.${group}`]);
+      await a.reaches('app', 'DriftDetected', 'Drifted');
+      await lab.cluster.kubectl(['create', '--filename=-'], widgetCrd(group));
+      const restored = { ...saved, metadata: { ...metadata, uid: undefined, resourceVersion: undefined } };
+      await until('the restore', () => lab.cluster.admin.create(widgets(group), restored, soon()));
+      expect(await a.reaches('app', 'InSync', 'Drifted')).toBeDefined();
     });
 
     test('a repair puts an item back in its place, and a probe back to its kind', async () => {

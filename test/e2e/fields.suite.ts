@@ -1,13 +1,20 @@
 import { describe, expect, test } from 'vitest';
-import { CONFIG_MAPS, PODS, SECRETS, VOLUME_CLAIMS } from '../../src/api/built-in.ts';
+import { CONFIG_MAPS, PODS, SECRETS, SERVICES, VOLUME_CLAIMS } from '../../src/api/built-in.ts';
+import { exampleOf } from '../docs/pages.ts';
+import { command } from '../lab/command.ts';
 import { condition, soon, type Tenant } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
 import { chartVersions, retiringCrd, uidOf } from './arrange.ts';
 import {
   configMap,
+  DEPLOYMENTS,
+  deployment,
   endlessHook,
   failingHook,
+  hook,
+  invalidService,
+  rbac,
   STATEFUL_SETS,
   secret,
   statefulSet,
@@ -16,11 +23,14 @@ import {
   widget,
 } from './objects.ts';
 
-/** The fields of a spec that are off unless they are set. */
+/** The fields of a spec that are off unless they are set. Each is tried as the tenant's guide shows it. */
 export function fields(lab: TestLab): void {
   const tenantWith = chartVersions(lab);
   const valueOf = async (a: Tenant) => (await a.read(CONFIG_MAPS, 'cm')).data.v;
   const cm = (v: string) => configMap('cm', {}, { v });
+  const run = async (verb: string, a: Tenant, spec: object) =>
+    (await command(lab, [verb, '-f', '-'], { input: a.manifest('app', spec) })).stdout;
+  const diff = (a: Tenant, spec: object) => run('diff', a, spec);
   const restart = async () => {
     await lab.cluster.processes.stop('reconciler');
     await lab.repair();
@@ -33,7 +43,7 @@ export function fields(lab: TestLab): void {
         [statefulSet('db', policy)],
         [statefulSet('db', { ...policy, serviceName: 'new' })],
       );
-      await a.install('app', { ...at(1), recreate: ['StatefulSet/*'] });
+      await a.install('app', { ...at(1), ...exampleOf('recreate') });
       const owner = {
         apiVersion: 'apps/v1',
         kind: 'StatefulSet',
@@ -42,6 +52,9 @@ export function fields(lab: TestLab): void {
       };
       const claim = volumeClaim('data-db-0', { namespace: a.namespace, ownerReferences: [owner] });
       const { uid } = (await a.kube.create(VOLUME_CLAIMS, claim, soon())).metadata;
+      expect(await diff(a, { ...at(2), ...exampleOf('recreate') })).toMatch(
+        /StatefulSet \S+ would be deleted and created/,
+      );
       await a.patch('app', { spec: at(2) });
       await a.reaches('app', 'Deployed');
       expect((await a.read(STATEFUL_SETS, 'db')).spec.serviceName).toBe('new');
@@ -60,13 +73,15 @@ export function fields(lab: TestLab): void {
     });
 
     test('patches change the objects, pass the same checks, and must match something', async () => {
-      const { a, at } = await tenantWith([cm('chart')]);
+      const service = { ...invalidService('web'), spec: { ports: [{ port: 80 }] } };
+      const { a, at } = await tenantWith([cm('chart'), deployment('web'), service]);
       const patching = (patch: object, name = 'cm') => ({ patches: [{ type: 'ConfigMap', name, patch }] });
-      await a.install('app', { ...at(1), ...patching({ data: { v: 'merged' } }) });
-      expect(await valueOf(a)).toBe('merged');
-      await a.patch('app', { spec: patching([{ op: 'replace', path: '/data/v', value: 'json' }]) });
+      await a.install('app', at(1));
+      expect(await diff(a, { ...at(1), ...exampleOf('patches') })).toMatch(/^\+ +minReadySeconds: 10/m);
+      await a.patch('app', { spec: exampleOf('patches') });
       await a.reaches('app', 'Deployed');
-      expect(await valueOf(a)).toBe('json');
+      expect((await a.read(DEPLOYMENTS, 'web')).spec.minReadySeconds).toBe(10);
+      expect((await a.read(SERVICES, 'web')).spec.sessionAffinity).toBe('ClientIP');
 
       await a.patch('app', { spec: patching({ metadata: { namespace: 'kube-system' } }) });
       expect(await a.fails('app', 'Forbidden')).toContain('kube-system');
@@ -77,18 +92,27 @@ export function fields(lab: TestLab): void {
     test('targetPath takes one key literally', async () => {
       const { a, at } = await tenantWith([cm('{{ .Values.db.password | b64enc }}')]);
       const password = '007: {a,b}\\ #\n';
-      await a.kube.create(SECRETS, secret('db', { password }, { namespace: a.namespace }), soon());
-      const valuesFrom = [{ kind: 'Secret', name: 'db', key: 'password', targetPath: 'db.password' }];
-      await a.install('app', { ...at(1), valuesFrom });
+      await a.kube.create(SECRETS, secret('db-login', { password }, { namespace: a.namespace }), soon());
+      await a.install('app', { ...at(1), ...exampleOf('targetPath') });
       expect(atob(await valueOf(a))).toBe(password);
     });
 
+    test('test hooks show in diff and count in grant, as does what a patch makes of an object', async () => {
+      const check = { ...rbac('ClusterRole', ''), metadata: { name: 'check', ...hook('test') } };
+      const { a, at } = await tenantWith([cm('1'), rbac('ClusterRole', 'plain'), check]);
+      const patches = [{ type: 'ClusterRole', name: 'plain', patch: { metadata: { name: 'patched' } } }];
+      const spec = { ...at(1), ...exampleOf('test'), patches };
+      expect(await run('grant', a, at(1))).not.toMatch(/- check|- patched/);
+      expect(await run('grant', a, spec)).toMatch(/- check.*- patched|- patched.*- check/s);
+      expect(await diff(a, spec)).toContain('ClusterRole check would run as a hook');
+    });
+
     test('waitFor waits for a custom resource', async () => {
-      const group = 'awaited.test';
+      const group = 'example.com';
       const object = { ...widget(group, 'w'), status: { conditions: [{ type: 'Ready', status: 'False' }] } };
       const { a, at } = await tenantWith([object]);
       await retiringCrd(lab, a, group);
-      await a.create('app', { ...at(1), wait: true, waitFor: [{ type: `${group}/Widget` }] });
+      await a.create('app', { ...at(1), ...exampleOf('waitFor') });
       await until('the wait', async () => condition(await a.get('app'))?.message.includes('Widget'));
       const ready = '-p={"status":{"conditions":[{"type":"Ready","status":"True"}]}}';
       await lab.cluster.kubectl(['patch', `widgets.${group}/w`, `-n=${a.namespace}`, '--type=merge', ready]);
@@ -99,7 +123,7 @@ export function fields(lab: TestLab): void {
   describe('optional fields, through a restart', () => {
     test('onFailure: Retry leaves a failed upgrade in place, and goes on after maxAttempts', async () => {
       const { a, at, release } = await tenantWith([cm('1')], [cm('2'), failingHook('bad')]);
-      await a.install('app', { ...at(1), onFailure: 'Retry' });
+      await a.install('app', { ...at(1), ...exampleOf('onFailure') });
       await a.patch('app', { spec: at(2) });
       await a.reaches('app', 'UpgradeFailed');
       await restart();
@@ -110,7 +134,7 @@ export function fields(lab: TestLab): void {
 
     test('spec.test runs once for each revision, and a failure names the test and rolls back', async () => {
       const { a, at } = await tenantWith([cm('1'), endlessHook('test')], [cm('2'), endlessHook('test')]);
-      await a.create('app', { ...at(1), test: true });
+      await a.create('app', { ...at(1), ...exampleOf('test') });
       const first = await until('the test', () => uidOf(a, PODS, 'endless'));
       await restart();
       await a.setStatus('pod/endless', { phase: 'Succeeded' });
@@ -125,11 +149,12 @@ export function fields(lab: TestLab): void {
     });
 
     test('interval upgrades to a newer match, and does not try a version that failed again', async () => {
-      const spec = (a: Tenant) => ({ chartName: a.namespace, version: '*', interval: '1m' });
+      const spec = (a: Tenant) => ({ chartName: a.namespace, ...exampleOf('interval') });
       const [good, bad] = [(await tenantWith([cm('1')])).a, (await tenantWith([cm('1')])).a];
       for (const a of [good, bad]) await a.install('app', spec(a));
       await lab.charts.publish(good.namespace, templates(cm('2')), '2.0.0');
       await lab.charts.publish(bad.namespace, templates(cm('2'), failingHook('bad')), '2.0.0');
+      expect(await diff(good, spec(good))).toContain('would be upgraded');
       await restart();
       await until('the upgrade', async () => (await valueOf(good)) === '2');
       await bad.event('UpgradeFailed');

@@ -110,10 +110,11 @@ export function guardsSuite(lab: TestLab, peers: Governing, major: 3 | 4): void 
       expect(await lab.cluster.kubectl(get)).toBe(owner.uid);
     });
 
-    test('an uninstall that would ignore keep, before its hook runs', async () => {
+    test("an uninstall that would ignore keep, before its hook runs, also on a claim that has lost Helm's label", async () => {
       const { a, chart, helm, state, paste } = await someone();
       await helm(`install app ${await chart('app', DATA, SETTINGS, job('wipe', hook('pre-delete')))}`);
       await a.kubectl(['annotate', 'pvc/data', 'helm.sh/resource-policy=keep']);
+      await a.kubectl(['label', 'pvc/data', 'app.kubernetes.io/managed-by-']);
       const before = await state();
       const refusal = await helm('uninstall app --timeout=5s');
       expect(refusal).toMatchObject(refused('DataAtRisk'));
@@ -188,6 +189,23 @@ export function guardsSuite(lab: TestLab, peers: Governing, major: 3 | 4): void 
       expect(await helm(`upgrade new ${shared} --take-ownership`), 'the claim of an uninstalled release').toMatchObject(
         QUIETLY,
       );
+    });
+
+    test('the uninstall of either of two releases that share a claim', async () => {
+      const { a, chart, helm, paste } = await someone();
+      const shared = await chart('app', DATA);
+      await helm(`install old ${shared}`);
+      await a.kubectl(['annotate', 'pvc/data', `helm-tenancy.dev/hand-over-to=${a.namespace}/new`]);
+      await helm(`install new ${shared} --take-ownership`);
+      await a.kubectl(['annotate', 'pvc/data', 'helm-tenancy.dev/hand-over-to-']);
+      expect((await helm('uninstall new')).stderr).toMatch(/release \S+\/old\S+ has too.*\[DataAtRisk\]/);
+      const refusal = await helm('uninstall old');
+      expect(refusal.stderr).toMatch(/release \S+\/new\S+ has too.*\[DataAtRisk\]/);
+
+      await paste(refusal.stderr);
+      for (const command of [`upgrade old ${await chart('app', SETTINGS)}`, 'uninstall old'])
+        expect(await helm(command)).toMatchObject(QUIETLY);
+      expect(await hasClaim(a)).toBe(true);
     });
 
     test('an object of any kind over a release made by hand, until that is adopted or uninstalled', async () => {

@@ -62,6 +62,7 @@ test.each([
   'an endless hook that only its record names',
   'endless hooks with 7 MiB of values',
   'a values source with 60,000 keys, listed 32 times',
+  '25 records with 80,000 labels each',
   'a repository that drips',
 ] as const)('with %s, a neighbour goes ahead and the main process stays small', async (name) => {
   const before = mainMiB();

@@ -1,11 +1,13 @@
 import { describe, expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
+import { CRDS } from '../../src/api/built-in.ts';
 import { Dice } from '../lab/dice.ts';
 import { HANDS_FREE } from '../lab/lab.ts';
 import type { Tenant } from '../lab/tenant.ts';
 import { useLab } from '../lab/test-lab.ts';
 import { HELM } from '../lab/tools.ts';
-import { configMap, deployment, failingHook, hook, secret, templates, yaml } from './objects.ts';
+import { grantEverywhere } from './grants.ts';
+import { configMap, deployment, failingHook, hook, secret, templates, widget, widgetCrd, yaml } from './objects.ts';
 
 // Plain Helm is the oracle. SEED and CHARTS choose other charts, and more of them.
 
@@ -19,7 +21,7 @@ const EVENTS = ['install', 'upgrade', 'rollback', 'delete'].flatMap((action) => 
 const POLICIES = ['', 'before-hook-creation', 'hook-succeeded', 'hook-failed', 'before-hook-creation,hook-succeeded'];
 
 /** Each name has one kind for good, and is in a version, or changed there, by chance. */
-function generated(dice: Dice, ...more: object[]): Record<string, string> {
+function generated(dice: Dice, group: string, ...more: object[]): Record<string, string> {
   const v = () => String(dice.below(2));
   const some = <T>(all: T[]): T[] => all.filter(() => dice.below(3) > 0);
   const kept = { annotations: { 'helm.sh/resource-policy': 'keep' } };
@@ -39,6 +41,7 @@ function generated(dice: Dice, ...more: object[]): Record<string, string> {
     deployment('web', `web:${v()}`, dice.below(2) ? { minReadySeconds: 5 } : {}),
     { apiVersion: 'v1', kind: 'Service', metadata: { name: 'web' }, spec: { clusterIP: 'None', ports } },
     { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'web', labels: { [`l${v()}`]: 'x' } } },
+    widget(group, 'w', { [`k${v()}`]: v() }),
     secret('password', { password: `p${v()}` }),
     configMap('kept', kept, { v: v() }),
     configMap('plain', {}, { [`k${v()}`]: '{{ .Values.greeting }} {{ .Release.IsUpgrade }}' }),
@@ -47,11 +50,15 @@ function generated(dice: Dice, ...more: object[]): Record<string, string> {
   return {
     ...templates(...dice.shuffled([...objects, ...hooks, ...more])),
     'templates/list.yaml': yaml({ apiVersion: 'v1', kind: 'List', items }),
+    'crds/crd.yaml': yaml(widgetCrd(group, `described ${v()}`)),
     'templates/NOTES.txt': `notes ${v()}`,
     'charts/sub/Chart.yaml': '{apiVersion: v2, name: sub, version: 1.0.0}',
     'charts/sub/templates/cm.yaml': yaml(configMap(`sub-${v()}`)),
   };
 }
+
+/** A CRD has no namespace, so each of the two releases has a group of its own. */
+const groupOf = ({ namespace }: Tenant): string => `${namespace}.test`;
 
 /** Leaves out the known differences: our own marks, and Helm's on a hook. */
 function comparable({ kind, metadata, data, spec }: any) {
@@ -76,14 +83,15 @@ function creations({ namespace }: Tenant): string[] {
     .apiAudit()
     .filter((it) => it.objectRef?.namespace === namespace && (it.responseStatus?.code === 201 || isHookRun(it)))
     .filter((it) => !it.requestURI.includes('dryRun') && !/^(sh\.helm|helm-tenancy|default$)/.test(it.objectRef.name))
-    .filter((it) => /^(configmaps|secrets|services|serviceaccounts|deployments)$/.test(it.objectRef.resource))
+    .filter((it) => /^(configmaps|secrets|services|serviceaccounts|deployments|widgets)$/.test(it.objectRef.resource))
     .map(({ objectRef: { name, resource } }) => (name.startsWith('hook-') ? name : resource))
     .filter((it, at, all) => it.startsWith('hook-') || it !== all[at - 1]);
 }
 
 async function stateOf(tenant: Tenant) {
   const release = `${tenant.namespace}-app`;
-  const { stdout } = await tenant.kubectl(['get', 'cm,secret,svc,sa,deploy', '-l=owner!=helm', '-o=json']);
+  const kinds = `cm,secret,svc,sa,deploy,widgets.${groupOf(tenant)}`;
+  const stdout = await lab.cluster.kubectl(['get', kinds, '-l=owner!=helm', '-o=json', `-n=${tenant.namespace}`]);
   const live = JSON.parse(stdout).items.filter(({ metadata }: any) => !metadata.name.startsWith('helm-tenancy'));
   const history = await tenant.history(release);
   const record = history.length > 0 ? JSON.parse(await tenant.helm('status', release, '--output=json')) : undefined;
@@ -91,6 +99,7 @@ async function stateOf(tenant: Tenant) {
   const state = {
     history,
     live: live.map(comparable),
+    crd: (await tenant.read(CRDS, `widgets.${groupOf(tenant)}`)).spec,
     order: creations(tenant),
     values: record?.config,
     notes: record?.info.notes,
@@ -113,13 +122,25 @@ async function stateOf(tenant: Tenant) {
 test.concurrent.each(Array.from({ length: CHARTS }, (_, index) => `${SEED}-${index}`))(
   'chart %s goes through its life as it does under plain Helm',
   async (seed) => {
-    const [dice, chartName] = [new Dice(seed), `chart-${seed}`];
-    const versions = [generated(dice), generated(dice), generated(dice, failingHook('bad'))];
-    for (const [index, files] of versions.entries()) await lab.charts.publish(chartName, files, `${index + 1}.0.0`);
     const [ours, plain] = [await lab.tenant(), await lab.tenant()];
+    const chartName = `chart-${seed}`;
+    const [ourCharts, plainCharts] = [await lab.repository(), await lab.repository()];
+    for (const [tenant, charts] of [
+      [ours, ourCharts],
+      [plain, plainCharts],
+    ] as const) {
+      const [dice, group] = [new Dice(seed), groupOf(tenant)];
+      const versions = [generated(dice, group), generated(dice, group), generated(dice, group, failingHook('bad'))];
+      for (const [index, files] of versions.entries()) await charts.publish(chartName, files, `${index + 1}.0.0`);
+    }
+    await grantEverywhere(lab, ours, [CRDS.group, groupOf(ours)]);
     const release = `${plain.namespace}-app`;
+    const asAdmin = async (...args: string[]) => {
+      const { failed, stderr } = await lab.cluster.run(HELM[4], [...args, `--namespace=${plain.namespace}`]);
+      if (failed) throw new Error(stderr);
+    };
     const helm = (verb: string, major: number) =>
-      plain.helm(verb, release, `${lab.charts.url}/${chartName}-${major}.0.0.tgz`, '--set=greeting=hi');
+      asAdmin(verb, release, `${plainCharts.url}/${chartName}-${major}.0.0.tgz`, '--set=greeting=hi');
     const upgrade = (major: number, reason: string) =>
       ours.patch('app', { spec: { version: `${major}.0.0` } }).then(() => ours.reaches('app', reason));
     const agree = async (step: string, ...work: Promise<unknown>[]) => {
@@ -129,13 +150,13 @@ test.concurrent.each(Array.from({ length: CHARTS }, (_, index) => `${SEED}-${ind
 
     await agree(
       'install',
-      ours.install('app', { chartName, version: '1.0.0', values: 'greeting: hi' }),
+      ours.install('app', { repoUrl: ourCharts.url, chartName, version: '1.0.0', values: 'greeting: hi' }),
       helm('install', 1),
     );
     await agree('upgrade', upgrade(2, 'Deployed'), helm('upgrade', 2));
-    const rolledBack = helm('upgrade', 3).catch(() => plain.helm('rollback', release, '2'));
+    const rolledBack = helm('upgrade', 3).catch(() => asAdmin('rollback', release, '2'));
     await agree('failed upgrade and rollback', upgrade(3, 'UpgradeFailed'), rolledBack);
-    await agree('uninstall', ours.remove('app'), plain.helm('uninstall', release));
+    await agree('uninstall', ours.remove('app'), asAdmin('uninstall', release));
   },
 );
 

@@ -1,9 +1,12 @@
 import { existsSync } from 'node:fs';
+import { setTimeout } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { LEASES } from '../../src/api/built-in.ts';
+import { LEASES, PODS } from '../../src/api/built-in.ts';
 import { soon } from '../lab/tenant.ts';
 import { useLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
+import { chartVersions, uidOf } from './arrange.ts';
+import { configMap, endlessHook } from './objects.ts';
 
 const lab = useLab({ proxied: true });
 const lease = { namespace: 'helm-tenancy', name: 'helm-tenancy-reconciler' };
@@ -30,6 +33,21 @@ test('a watch on a connection that has gone silent is replaced', async () => {
   expect(lab.cluster.processes.pid('reconciler')).toBe(pid);
   lab.proxy.cut();
   await lab.product.admitting();
+});
+
+test('a hook that is running while etcd pauses for 30 s runs once, and the upgrade carries on', async () => {
+  const { a, at } = await chartVersions(lab)([configMap('one')], [configMap('two'), endlessHook('pre-upgrade')]);
+  await a.install('app', at(1));
+  await a.patch('app', { spec: at(2) });
+  const uid = await until('the hook', () => uidOf(a, PODS, 'endless'));
+  await a.setStatus('pod/endless', { phase: 'Running' });
+  const etcd = lab.cluster.processes.pid('etcd')!;
+  process.kill(etcd, 'SIGSTOP');
+  await setTimeout(30_000).finally(() => process.kill(etcd, 'SIGCONT'));
+  await lab.product.admitting();
+  await a.setStatus('pod/endless', { phase: 'Succeeded' });
+  expect((await a.reaches('app', 'Deployed')).status?.revision).toBe(2);
+  expect(await uidOf(a, PODS, 'endless')).toBe(uid);
 });
 
 test('a wiped caBundle is put back', async () => {

@@ -2,6 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { CONFIG_MAPS } from '../../src/api/built-in.ts';
 import { ADOPT_ANNOTATION, FINALIZER, HELM_RELEASES } from '../../src/api/helm-release.ts';
+import { exampleOf } from '../docs/pages.ts';
 import { command } from '../lab/command.ts';
 import { soon, type Tenant } from '../lab/tenant.ts';
 import { configMap, invalid, valuesFor } from '../lab/tiller/by-hand.ts';
@@ -9,14 +10,16 @@ import { tillerHost } from '../lab/tiller/process.ts';
 import { Storage } from '../lab/tiller/storage.ts';
 import { useTillerLab } from '../lab/tiller/tiller-lab.ts';
 import { until } from '../lab/wait.ts';
+import { chartVersions } from './arrange.ts';
 import { data } from './data.suite.ts';
 import { dayTwo } from './day-two.suite.ts';
-import { DEPLOYMENTS, deployment, volumeClaim } from './objects.ts';
+import { DEPLOYMENTS, deployment, failingHook, volumeClaim } from './objects.ts';
 import { realCharts } from './real-charts.suite.ts';
 import { waiting } from './waiting.suite.ts';
 
 const { lab, byHand } = useTillerLab({ policy: { maxAttempts: 2 } });
-for (const suite of [waiting, realCharts, dayTwo, data]) suite(lab, 'tiller');
+for (const suite of [waiting, realCharts, dayTwo]) suite(lab, 'tiller');
+data(lab);
 
 describe.concurrent("helm-crd's releases", () => {
   const releaseOf = ({ namespace }: Tenant) => `${namespace}-app`;
@@ -117,7 +120,7 @@ describe.concurrent("helm-crd's releases", () => {
     expect(await byHand().codes(releaseOf(a))).toEqual(['DEPLOYED']);
   });
 
-  test.skipIf(process.env['TILLER_BIN']).each(['upgraded', 'deleted'])(
+  test.skipIf(process.env['TILLER_BIN']).each(['upgraded', 'deleted', 'upgraded after an interruption'])(
     'one that names extensions/v1beta1 is %s',
     async (fate) => {
       const a = await lab.tenant();
@@ -128,11 +131,14 @@ describe.concurrent("helm-crd's releases", () => {
       await resume(a);
       await a.reaches('app', 'Deployed');
       const { metadata } = await a.read(DEPLOYMENTS, 'web');
-      if (fate === 'deleted') await a.remove('app');
-      else
-        await a
-          .patch('app', { spec: { values: valuesFor(deployment('web', 'web:2')) } })
-          .then(() => a.reaches('app', 'Deployed'));
+      if (fate.endsWith('interruption')) {
+        await a.patch('app', { spec: { suspend: true } }).then(() => a.reaches('app', 'Suspended'));
+        // This is the first of the calls that replace the retired API version.
+        const superseding = byHand().client.call('RollbackRelease', { name: releaseOf(a), version: 1 }, soon());
+        await expect(superseding).rejects.toThrow('extensions/v1beta1');
+      }
+      const next = { spec: { suspend: false, values: valuesFor(deployment('web', 'web:2')) } };
+      await (fate === 'deleted' ? a.remove('app') : a.patch('app', next).then(() => a.reaches('app', 'Deployed')));
       const live = await a.read(DEPLOYMENTS, 'web');
       expect(live && [live.metadata.uid, live.spec.template.spec.containers[0].image]).toEqual(
         fate === 'deleted' ? undefined : [metadata.uid, 'web:2'],
@@ -168,6 +174,27 @@ describe.concurrent("helm-crd's releases", () => {
     await byHand().client.call('UninstallRelease', { name: releaseOf(a), purge: true }, soon());
     expect(await until('the install', () => a.read(CONFIG_MAPS, 'one'))).toBeDefined();
   });
+});
+
+test.concurrent.each(['test', 'recreate', 'waitFor'])('spec.%s is refused, with the reason', async (field) => {
+  const a = await lab.tenant();
+  await a.create('app', { chartName: 'objects', ...exampleOf(field) });
+  expect(await a.fails('app', 'InvalidSpec')).toContain(`spec.${field}: Tiller`);
+});
+
+test('patches and targetPath work, and onFailure: Retry leaves a failed upgrade in place', async () => {
+  const { a, at } = await chartVersions(lab)(
+    ...[[], [failingHook('bad')]].map((more, version) => [
+      configMap('cm', {}, { v: `v${version} {{ .Values.db.password }}` }),
+      ...more,
+    ]),
+  );
+  await a.kubectl(['create', 'secret', 'generic', 'db-login', '--from-literal=password=007']);
+  const patches = [{ type: 'ConfigMap', patch: { data: { more: 'patched' } } }];
+  await a.install('app', { ...at(1), ...exampleOf('targetPath'), ...exampleOf('onFailure'), patches });
+  await a.patch('app', { spec: at(2) });
+  await a.reaches('app', 'UpgradeFailed');
+  expect((await a.read(CONFIG_MAPS, 'cm')).data).toEqual({ v: 'v1 007', more: 'patched' });
 });
 
 test("history and rollback reach Tiller's revisions from before the deployed one", async () => {

@@ -40,7 +40,7 @@ async function withValues(lab: TestLab, data: object): Promise<Tenant> {
   return tenant;
 }
 
-async function editRecord(tenant: Tenant, fields: object): Promise<void> {
+export async function editRecord(tenant: Tenant, fields: object): Promise<void> {
   const secret = await tenant.read(SECRETS, `sh.helm.release.v1.${tenant.namespace}-r0.v1`);
   const record = JSON.parse(gunzipSync(Buffer.from(atob(secret.data.release), 'base64')).toString());
   const release = btoa(gzipSync(JSON.stringify({ ...record, ...fields })).toString('base64'));
@@ -156,6 +156,18 @@ export const NOISE = {
     const keys = Object.fromEntries(Array.from({ length: 60_000 }, (_, index) => [`k${index}`, '']));
     const tenant = await withValues(lab, { ...keys, 'values.yaml': 'a: b' });
     for (let index = 0; index < 6; index += 1) await tenant.create(`r${index}`, { valuesFrom: Array(32).fill(BIG) });
+    return [tenant];
+  },
+
+  async '25 records with 80,000 labels each'(lab) {
+    const tenant = await lab.tenant();
+    const many = Object.fromEntries(Array.from({ length: 80_000 }, (_, index) => [index.toString(36), '']));
+    for (let index = 0; index < 25; index += 1) {
+      const labels = { ...many, owner: 'helm', name: `by-hand-${index}`, version: '1', status: 'superseded' };
+      const metadata = { namespace: tenant.namespace, name: `sh.helm.release.v1.by-hand-${index}.v1`, labels };
+      await tenant.kube.create(SECRETS, { metadata }, soon());
+    }
+    await tenant.create('r0');
     return [tenant];
   },
 

@@ -22,6 +22,18 @@ export function deployment(name: string, container: object = {}) {
   };
 }
 
+/** A Deployment whose pod writes a file of random text to this claim, unless one is there. */
+export function writingTo(claimName: string) {
+  const script = '[ -e /data/file ] || /busybox cat /proc/sys/kernel/random/uuid >/data/file; exec /busybox sleep 3600';
+  const { spec, ...rest } = deployment('app', {
+    command: ['/busybox', 'sh', '-c', script],
+    volumeMounts: [{ name: 'data', mountPath: '/data' }],
+    securityContext: { runAsUser: 0 },
+  });
+  const volumes = [{ name: 'data', persistentVolumeClaim: { claimName } }];
+  return { ...rest, spec: { ...spec, template: { ...spec.template, spec: { ...spec.template.spec, volumes } } } };
+}
+
 export function hookJob(name: string, events: string, script: string) {
   return {
     apiVersion: 'batch/v1',

@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from 'vitest';
-import { CONFIG_MAPS } from '../../src/api/built-in.ts';
+import { CONFIG_MAPS, SECRETS } from '../../src/api/built-in.ts';
 import { configMap, DEPLOYMENTS, templates } from '../e2e/objects.ts';
 import { until } from '../lab/wait.ts';
 import { useNode } from './node.ts';
@@ -43,6 +43,24 @@ test('a hook Job that fails is named, and nothing is installed', async () => {
   const a = await creating([configMap('app'), hookJob('doomed', 'pre-install', 'exit 1')]);
   expect(await a.fails('app', 'InstallFailed')).toContain('doomed');
   expect(await a.read(CONFIG_MAPS, 'app')).toBeUndefined();
+  await a.remove('app');
+});
+
+test("a hook may print 1 MB, and a failed one's last lines go where its error does", async () => {
+  const printing = (name: string, event: string, last: string) => {
+    const job = hookJob(name, event, `/busybox seq 100000 250000; ${last}`);
+    Object.assign(job.metadata.annotations, { 'helm.sh/hook-output-log-policy': 'hook-succeeded,hook-failed' });
+    return job;
+  };
+  const a = await creating([
+    configMap('app'),
+    printing('loud', 'pre-install', 'true'),
+    printing('sad', 'pre-upgrade', 'exit 1'),
+  ]);
+  await a.reaches('app', 'Deployed');
+  await a.patch('app', { spec: { values: 'again: true' } });
+  expect(await a.fails('app', 'UpgradeFailed')).toContain('helm-tenancy.error.app');
+  expect(atob((await a.read(SECRETS, 'helm-tenancy.error.app')).data.error)).toContain('249999\n250000');
   await a.remove('app');
 });
 

@@ -8,8 +8,11 @@ afterAll(() => reader.close());
 
 const pack = (text: string) => gzipSync(text).toString('base64');
 const encode = (rest: object) => pack(JSON.stringify({ name: 'web', namespace: 'shop', ...rest }));
-const read = (release: string, signal = AbortSignal.timeout(20_000)) =>
-  reader.read({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'record' }, data: { release } }, signal);
+const read = (release: string, signal = AbortSignal.timeout(60_000), namespace = 'shop') =>
+  reader.read(
+    { apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace, name: 'record' }, data: { release } },
+    signal,
+  );
 const MAP = 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n';
 const A = { apiVersion: 'v1', kind: 'ConfigMap', name: 'a' };
 
@@ -50,13 +53,20 @@ test.each([
   expect(readListing(encoded)).toEqual({ problem });
 });
 
-test('a record that takes too much memory costs only its own reading', async () => {
-  const [costly, next] = await Promise.all([
-    read(pack(`[${'{},'.repeat(5_000_000)}{}]`)),
-    read(encode({ manifest: MAP })),
+test('a record that takes too much memory costs only its own reading, and no other namespace waits for it', async () => {
+  const ended: string[] = [];
+  const readIn = (namespace: string, release: string) =>
+    read(release, undefined, namespace).finally(() => ended.push(namespace));
+  const costly = pack(`[${'{},'.repeat(5_000_000)}{}]`);
+  const [first, , next, other] = await Promise.all([
+    readIn('noisy', costly),
+    readIn('noisy', costly),
+    readIn('noisy', encode({ manifest: MAP })),
+    readIn('quiet', encode({ manifest: MAP })),
   ]);
-  expect(costly).toEqual({ problem: expect.stringMatching(/^could not be read in/) });
-  expect(next).toMatchObject({ objects: [A] });
+  expect(first).toEqual({ problem: expect.stringMatching(/^could not be read in/) });
+  expect([next, other]).toMatchObject([{ objects: [A] }, { objects: [A] }]);
+  expect(ended.indexOf('quiet')).toBeLessThan(2);
 });
 
 test('a record whose request has ended is not read', async () => {

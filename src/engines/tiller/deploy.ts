@@ -9,15 +9,16 @@ import { describeUnready, unreadyAmong } from '../../deployer/workloads.ts';
 import { ignoring, messageOf } from '../../kube/errors.ts';
 import { deletePoliciesOf, mapManifest } from '../../manifest/hooks.ts';
 import { literalManifest } from '../../manifest/literal-yaml.ts';
-import { isRetired, type Located, type Rendered, refId, without } from '../../manifest/refs.ts';
+import { isRetired, type Located, type Rendered, without } from '../../manifest/refs.ts';
 import { markIn, sameMark } from '../../naming/owner-mark.ts';
 import { hasGrown, withLiveValues } from '../../plan/body.ts';
 import { refOf } from '../../plan/ownership.ts';
 import { planOf } from '../../plan/plan.ts';
 import type { Revision } from '../../plan/revision.ts';
 import type { Change, Snapshot } from '../../plan/snapshot.ts';
-import { type Plan, stepsOf } from '../../plan/step.ts';
+import { type ApplyStep, type Plan, stepsOf } from '../../plan/step.ts';
 import { parsePath } from '../../policy/path-expression.ts';
+import type { Deployment } from '../../tiller/messages.ts';
 import type { Draft, EngineContext } from '../engine.ts';
 import { asRefusal, EngineError } from '../engine-error.ts';
 import { INPUTS_KEY } from '../notes.ts';
@@ -43,11 +44,9 @@ export async function deployByTiller(
   announce: Announce,
   tiller: Tiller,
 ): Promise<void> {
-  const { request, deployer, helm, storage } = tiller;
+  const { deployer, storage } = tiller;
   const plan = planOf(snapshot);
-  const { hooks } = mapManifest(draft, (objects) => without(objects, hooksLeftAlone(plan)));
-  const files = chartFor({ ...draft, hooks }, objectsFor(plan), request);
-  const { chart, values } = await encodeChart(files, draft, helm, deployer.signal);
+  const calls = await callsFor(draft, plan, tiller);
 
   const doomed = doomedByTiller(plan, 'upgrade');
   const late = plan.last.flatMap(({ step, live }) => (step === 'delete' && live ? [live] : []));
@@ -61,28 +60,52 @@ export async function deployByTiller(
     await storage.bridge(await manifestOf(without(latest.objects, doomed), deployer));
   await removeLeftoverHooks(plan, tiller);
 
-  const history = (await storage.locate()) ?? [];
-  await announce((history[0]?.version ?? 0) + 1);
-  const options = { name: request.owner.release.name, chart, values, ...waitOptions(plan, request) };
-  await holdBack(late, deployer);
-  const refusal = await storage
-    .addRevision(history, options, busySeconds(draft.hooks, request.options))
-    .catch(asRefusal);
-  await letGo(late.map(refOf), deployer);
-  await confirm(draft, snapshot, refusal ?? undefined, tiller).catch(async (error: unknown) => {
-    throw await withUnready(error, plan, tiller);
-  });
+  for (const { call, inputs } of calls) {
+    const history = (await storage.locate()) ?? [];
+    await announce((history[0]?.version ?? 0) + 1);
+    await holdBack(late, deployer);
+    const refusal = await storage
+      .addRevision(history, call, busySeconds(draft.hooks, tiller.request.options))
+      .catch(asRefusal);
+    await letGo(late.map(refOf), deployer);
+    await confirm({ ...draft, inputs }, snapshot, refusal ?? undefined, tiller).catch(async (error: unknown) => {
+      throw await withUnready(error, plan, tiller);
+    });
+  }
   await tellOf(plan, tiller);
 }
 
+/**
+ * Tiller applies all of a revision at once. So a StatefulSet that would lose claims keeps its size in a first one, with
+ * the hooks and the wait, and is scaled down by a second. Only that one has the digest that makes the release in sync.
+ */
+async function callsFor(draft: Draft, plan: Plan, { request, deployer, helm }: Tiller) {
+  const { hooks } = mapManifest(draft, (objects) => without(objects, hooksLeftAlone(plan)));
+  const callOf = async (steps: ApplyStep[], inputs: string | undefined, options: Partial<Deployment>) => {
+    const files = chartFor({ ...draft, hooks, inputs }, steps.map(objectFor), request);
+    const encoded = await encodeChart(files, draft, helm, deployer.signal);
+    return {
+      inputs,
+      call: { name: request.owner.release.name, ...encoded, disableHooks: hooks.length === 0, ...options },
+    };
+  };
+  const steps = stepsOf(plan, 'apply').filter(({ index }) => index !== undefined);
+  const scaled = stepsOf({ steps: plan.last }, 'apply');
+  if (scaled.length === 0) return [await callOf(steps, draft.inputs, waitOptions(plan, request))];
+  const finalSteps = steps.map((step) => scaled.find(({ index }) => index === step.index) ?? step);
+  return [
+    await callOf(steps, undefined, { ...waitOptions(plan, request), wait: request.options.wait }),
+    await callOf(finalSteps, draft.inputs, { disableHooks: true }),
+  ];
+}
+
 /** Tiller patches by the difference between two manifests, so what has to stay as it is live goes into the new one. */
-function objectsFor(plan: Plan): KubeObject[] {
-  const scaledDown = new Set(plan.last.map(({ ref }) => refId(ref)));
-  return stepsOf(plan, 'apply').flatMap(({ index, object, body, ref }) => {
-    if (index === undefined) return [];
-    const paths = scaledDown.has(refId(ref)) ? [] : ['spec.replicas', 'spec.resources.requests.storage'].map(parsePath);
-    return [withLiveValues(object, body, paths)];
-  });
+function objectFor({ object, body }: ApplyStep): KubeObject {
+  return withLiveValues(
+    object,
+    body,
+    ['spec.replicas', 'spec.ordinals', 'spec.resources.requests.storage'].map(parsePath),
+  );
 }
 
 /** A post hook runs only once the workloads are ready, so ahead of one Tiller has to do the waiting. */

@@ -15,7 +15,7 @@ import { checkForTiller, checkSpecForTiller } from './checks.ts';
 import { deployByTiller, manifestOf, rollBackByTiller, type Tiller } from './deploy.ts';
 import { checkSpelling, type Misreadings, misreadingsOf } from './misreadings.ts';
 import { tillerRenderer } from './render.ts';
-import { begunAt, isPending, isStuck, manifestsOf, parseRelease, revisionOf } from './revision.ts';
+import { begunAt, isPending, isStuck, manifestsOf, parseRelease, revisionOf, supersededByFailure } from './revision.ts';
 import { Session } from './session.ts';
 import { TillerStorage } from './storage.ts';
 import { withTakeOver } from './take-over.ts';
@@ -70,9 +70,12 @@ function tillerEngine(client: TillerClient, context: EngineContext): Engine {
     exists: async (name) => (await client.history(name, 1, deployer.signal).catch(() => [name])).length > 0,
 
     async history(options) {
-      const revisions = (await session.history(options)).map((it, index) =>
-        revisionOf(it, index === 0, (pending) => session.isOver(pending)),
-      );
+      const releases = await session.history(options);
+      const running = supersededByFailure(releases);
+      const revisions = releases.map((it, index) => ({
+        ...revisionOf(it, index === 0, (pending) => session.isOver(pending)),
+        stillRuns: it === running,
+      }));
       return withTakeOver(revisions, { ...context, content });
     },
 

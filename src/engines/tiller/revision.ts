@@ -35,6 +35,13 @@ export function deployedIn(history: Release[]): Release | undefined {
   return history.find(({ info }) => info.status.code === 'DEPLOYED');
 }
 
+/** A rollback that fails leaves no revision deployed. Only the descriptions then tell which was the last to succeed. */
+export function supersededByFailure(history: Release[]): Release | undefined {
+  const ended = history.find((it) => !isPending(it) && /^(\w+ complete$|Rollback to )/.test(it.info.description));
+  const isRemoval = ended?.info.description === 'Deletion complete';
+  return ended?.info.status.code === 'SUPERSEDED' && !isRemoval && !deployedIn(history) ? ended : undefined;
+}
+
 export function isPending({ info }: Release): boolean {
   return STATUSES[info.status.code] === 'pending';
 }

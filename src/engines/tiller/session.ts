@@ -1,5 +1,6 @@
+import type { Wait } from '../../sandbox/sandbox.ts';
 import { MessageTooLarge, type TillerClient, TillerRefusal, TillerUnreachable } from '../../tiller/client.ts';
-import type { Method, Release, Requests } from '../../tiller/messages.ts';
+import type { Deployment, Method, Release, Requests } from '../../tiller/messages.ts';
 import type { EngineContext, HistoryOptions } from '../engine.ts';
 import { EngineError, EngineUnavailable } from '../engine-error.ts';
 import { BUSY_KEY, begunAt, deployedIn } from './revision.ts';
@@ -28,7 +29,7 @@ export class Session {
     const reading = this.#historyAtOnce(this.#name, whole, deployer.signal).catch((error: unknown) =>
       error instanceof MessageTooLarge ? this.#historyOneByOne(this.#name, deployer.signal) : Promise.reject(error),
     );
-    const releases = await sandbox.waitFor(reading).catch((error: unknown) => {
+    const releases = await sandbox.waitFor(reading, 'bounded').catch((error: unknown) => {
       // Nothing that a tenant wrote makes this fail: it is Tiller's storage that is in trouble.
       throw error instanceof TillerRefusal ? new EngineUnavailable(error.message) : translated(error);
     });
@@ -45,7 +46,7 @@ export class Session {
     signal = this.#context.deployer.signal,
   ): Promise<Release> {
     const [release] = await this.#context.sandbox
-      .waitFor(this.#client.call(method, request, withinReadTimeout(signal)))
+      .waitFor(this.#client.call(method, request, withinReadTimeout(signal)), waitOf(request))
       .catch((error: unknown) => Promise.reject(translated(error)));
     if (release === undefined) throw new EngineError(`Tiller's answer to ${method} has no release`);
     return release;
@@ -61,7 +62,7 @@ export class Session {
     const seconds = 10 * ('timeout' in request ? (request.timeout ?? 0) : 0) + 600;
     const signal = AbortSignal.any([deployer.signal, AbortSignal.timeout(seconds * 1000)]);
     try {
-      await sandbox.waitFor(this.#client.call(method, request, signal));
+      await sandbox.waitFor(this.#client.call(method, request, signal), waitOf(request));
       memo.tillerCall = undefined;
     } catch (error) {
       if (!deployer.signal.aborted) memo.tillerCall = { from, failedAt: Date.now() };
@@ -101,6 +102,12 @@ export class Session {
     }
     return releases;
   }
+}
+
+/** Editing a record takes several short calls, which have to stay together. Templates, hooks and waits can last. */
+function waitOf(request: Requests[Method]): Wait {
+  const { dryRun, wait, timeout, disableHooks }: Partial<Deployment> = request;
+  return dryRun || wait || (timeout !== undefined && !disableHooks) ? 'open-ended' : 'bounded';
 }
 
 function withinReadTimeout(signal: AbortSignal): AbortSignal {

@@ -3,7 +3,7 @@ import type { ObjectRef } from '../../api/helm-release.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { mapConcurrently } from '../../async/map-concurrently.ts';
 import { Deployer } from '../../deployer/deployer.ts';
-import { objectsOf } from '../../manifest/hooks.ts';
+import { hooksOn, objectsOf } from '../../manifest/hooks.ts';
 import { type Located, refId } from '../../manifest/refs.ts';
 import { valueAt } from '../../naming/field-values.ts';
 import { planOf } from '../../plan/plan.ts';
@@ -53,7 +53,11 @@ export async function changesIn(snapshot: Snapshot, deployer: Deployer): Promise
     return [{ ...step.ref, change: 'delete', before: step.object, dataLoss: step.data?.why }];
   });
   const crds = await mapConcurrently(snapshot.crds?.objects ?? [], (crd) => changeOfCrd(crd, deployer));
-  return [...crds.flat(), ...changes];
+  // Tests are a plan of their own, which is made once the revision has come up.
+  const tests = objectsOf(snapshot.rules.test ? hooksOn('test', snapshot.target.hooks) : []).map(
+    ({ ref, object }): RawChange => ({ ...ref, change: 'run', before: listed.get(refId(ref)), after: object }),
+  );
+  return [...crds.flat(), ...changes, ...tests];
 }
 
 async function changeOfCrd({ ref, object: after }: Located, deployer: Deployer): Promise<RawChange[]> {

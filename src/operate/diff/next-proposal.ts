@@ -10,6 +10,7 @@ import { outcomeIfBarred } from '../../releases/advance.ts';
 import { stateOf } from '../../releases/decide/state.ts';
 import { awaitDependencies } from '../../releases/dependencies.ts';
 import { desiredOf, missingTarget, validSpec } from '../../releases/desired.ts';
+import { newerChart } from '../../releases/interval.ts';
 import { type Proposal, propose } from '../../releases/propose.ts';
 import { historyOf, type Release } from '../../releases/release.ts';
 import { conflict, type Outcome, targetMissing } from '../../releases/report/outcomes.ts';
@@ -36,7 +37,8 @@ export async function nextProposal(opened: Release, session: HelmSession): Promi
   const state = stateOf(history, desired);
   const barred = outcomeIfBarred(state, desired, owner.release);
   if (barred !== undefined) throw failureIn(barred);
-  if (state.state === 'in-sync' || state.state === 'coming-up') return undefined;
+  const newer = state.state === 'in-sync' ? await newerChart(state.latest, desired, release) : undefined;
+  if (newer === undefined && (state.state === 'in-sync' || state.state === 'coming-up')) return undefined;
   if (state.state === 'half-removed')
     throw new Error(`release ${owner.release.name} is partly uninstalled, and would be removed and installed anew`);
   if (state.state === 'pending')
@@ -47,7 +49,7 @@ export async function nextProposal(opened: Release, session: HelmSession): Promi
   const waiting = await awaitDependencies(release);
   if (waiting?.readiness?.reason === 'DependencyCycle') throw failureIn(waiting);
   if (waiting !== undefined) warn(`it would first be ${waiting.readiness?.message}`);
-  return propose(desired, history, release);
+  return propose(desired, history, release, { source: newer });
 }
 
 /** The object that hands the name over to this one, if any. It throws if another keeps the name. */

@@ -48,7 +48,7 @@ export function afterFailure(
   previous: Failures | undefined,
   { attempt, spec, failure, maxAttempts, endless = false, now }: FailedAttempt,
 ): { failures: Failures; stalled: boolean } {
-  const { disruptive, outage, needs, needsKind, atRisk, retryAfterMs = 0 } = failure.details;
+  const { disruptive, outage, needs, needsKind, atRisk, claimsAtRisk, retryAfterMs = 0 } = failure.details;
   const before = previous?.attempt === attempt ? previous : undefined;
   const sourceChanges = previous && previous.spec === spec ? (previous.sourceChanges ?? 0) + (before ? 0 : 1) : 0;
   const common = { attempt, spec, sourceChanges: sourceChanges || undefined, at: new Date(now).toISOString() };
@@ -70,7 +70,7 @@ export function afterFailure(
   const delay = Math.max(stalled ? slowest : backoff(alike, first, slowest), retryAfterMs);
   const retryAt = invalid || (stalled && disruptive) ? undefined : after(delay);
   return {
-    failures: { count, harmless: harmless || undefined, ...common, retryAt, needs, needsKind, atRisk },
+    failures: { count, harmless: harmless || undefined, ...common, retryAt, needs, needsKind, atRisk, claimsAtRisk },
     stalled,
   };
 }

@@ -15,6 +15,7 @@ import {
 import type { Listing } from '../../records/listing.ts';
 import { newestOf, upgradeBaseOf } from '../../records/summary.ts';
 import { deny, quote, type Verdict } from '../verdict.ts';
+import { describeOwner, firstShared } from './held-objects.ts';
 import { isSurelyNotController, mayWorkByHand } from './owner-guard.ts';
 import { type Command, isVisible } from './review.ts';
 
@@ -86,7 +87,20 @@ async function guardUninstall(command: Command, listing: Listing): Promise<Verdi
         `the chart. To keep it, upgrade to a chart that has the mark. To let it go: ${annotateAtRisk(marked, `${RESOURCE_POLICY}-`)}`,
     );
   }
-  const unasked = found.filter((it) => !mayBeDeleted(it) && !(isFailedInstall(command) && wasCreated(command, it)));
+  const unconsented = found.filter((it) => !mayBeDeleted(it));
+  const shared = await firstShared(
+    command,
+    unconsented.map(({ object }) => object),
+  );
+  if (shared !== undefined) {
+    const theirs = unconsented.filter(({ object }) => refId(object) === refId(shared.object));
+    return deny(
+      'DataAtRisk',
+      `${what} ${describeAtRisk(theirs)}, which ${await describeOwner(command, shared)} has too. To let it go, annotate it ` +
+        `with ${ALLOW_DELETE}=true. To keep it, upgrade to a chart without it after: ${annotateAtRisk(theirs, `${RESOURCE_POLICY}=keep`)}`,
+    );
+  }
+  const unasked = unconsented.filter((it) => !(isFailedInstall(command) && wasCreated(command, it)));
   const owner = unasked.length > 0 ? await stayingOwner(command) : undefined;
   if (owner === undefined) return undefined;
   return deny(

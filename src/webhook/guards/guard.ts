@@ -22,6 +22,7 @@ type Handler = (review: GuardReview, object: KubeObject) => Promise<Verdict>;
 const HANDLERS = new Map<string, Handler>([
   ['helm-cli', reviewRecord],
   ['uninstall', guardRestOfUninstall],
+  ['unmarked', guardRestOfUninstall],
   ['hooks', guardRestOfUninstall],
   ['marks', noteMarks],
   ['edits', ofGovernedKind(guardEdit)],

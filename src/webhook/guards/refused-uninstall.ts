@@ -1,6 +1,7 @@
 import { NAMESPACES } from '../../api/built-in.ts';
 import type { KubeObject } from '../../api/object.ts';
-import type { RefusedUninstall, ReleaseSummary, Summary } from '../../api/release-summary.ts';
+import type { ListedObject, RefusedUninstall, ReleaseSummary, Summary } from '../../api/release-summary.ts';
+import { isStatefulSet, whyTypeHoldsData } from '../../manifest/data.ts';
 import { annotatedRelease } from '../../manifest/ownership.ts';
 import { refId } from '../../manifest/refs.ts';
 import { deletedByUninstall } from '../../records/data-at-risk.ts';
@@ -15,18 +16,21 @@ const MAX_NOTES = 8;
 const MAX_TOUCHED = 200;
 
 export async function noteOfRefusal(
-  { context, live, listing, user }: Command,
+  { context, policy, live, listing, user }: Command,
   { reason, message = '' }: Verdict,
 ): Promise<RefusedUninstall> {
   const hooks = listing?.hooks.filter(({ onDelete }) => onDelete) ?? [];
   const objects = deletedByUninstall(listing?.objects ?? []);
+  const holdsData = (it: ListedObject): boolean => isStatefulSet(it) || whyTypeHoldsData(it, policy) !== undefined;
   const sample = await live.read(objects.slice(0, 16));
   return {
     user,
     until: new Date(context.kube.clock.now() + NOTE_MS).toISOString(),
     reason: reason === 'ReleaseOwned' ? reason : 'DataAtRisk',
     message,
-    touches: [...hooks, ...objects].slice(0, MAX_TOUCHED).map(refId),
+    touches: [...hooks, ...objects.toSorted((a, b) => Number(holdsData(b)) - Number(holdsData(a)))]
+      .slice(0, MAX_TOUCHED)
+      .map(refId),
     reachesHistory: !sample.some(([, found]) => typeof found === 'object'),
   };
 }
@@ -54,12 +58,12 @@ export async function refusalOf(
   return deny(note.reason, message, { releaseName: summary?.metadata.name });
 }
 
-/** Decides on the delete of an object that has Helm's annotations, or the create of a hook that runs on an uninstall. */
+/** Decides on the delete of an object that may be a release's, or the create of a hook that runs on an uninstall. */
 export async function guardRestOfUninstall(review: GuardReview, object: KubeObject): Promise<Verdict> {
   const { context, request, signal } = review;
   const id = refId(refOf(request, object));
   const release = request.operation === 'DELETE' ? annotatedRelease(object.metadata) : undefined;
-  // A hook names no release. It is nearly always in its release's namespace, where the list is quick in any cluster.
+  // An object that names no release is nearly always in its release's namespace, where the list is quick in any cluster.
   for (const namespace of new Set(release ? [release.namespace] : [object.metadata.namespace, undefined])) {
     for (const summary of await context.summaries.withRefusals(namespace || undefined, signal)) {
       // Helm deletes by name, so also an object that another release has taken since.

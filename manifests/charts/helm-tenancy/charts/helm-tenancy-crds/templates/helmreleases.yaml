@@ -472,6 +472,24 @@ spec:
                           - apiVersion
                           - kind
                           - name
+                    claimsAtRisk:
+                      description: Claims that would go with those. Their consent counts too.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          apiVersion:
+                            type: string
+                          kind:
+                            type: string
+                          namespace:
+                            type: string
+                          name:
+                            type: string
+                        required:
+                          - apiVersion
+                          - kind
+                          - name
                     consents:
                       description: Identifies the consent that those had.
                       type: string

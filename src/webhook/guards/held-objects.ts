@@ -1,0 +1,84 @@
+import type { ObjectMeta } from '../../api/object.ts';
+import type { ListedObject, Summary } from '../../api/release-summary.ts';
+import { mayNameHolder } from '../../claims/reveal.ts';
+import { consentOn } from '../../manifest/data.ts';
+import { annotatedRelease } from '../../manifest/ownership.ts';
+import { refId } from '../../manifest/refs.ts';
+import { HAND_OVER_ANNOTATION } from '../../naming/hand-over.ts';
+import { releaseNameProblem } from '../../naming/release-name.ts';
+import { type StoredRelease, sameRelease } from '../../naming/stored-release.ts';
+import { marksOn, newestOf, objectsOf } from '../../records/summary.ts';
+import { quote } from '../verdict.ts';
+import type { Command } from './review.ts';
+
+// Which of a release's objects another release has.
+
+export interface Held {
+  object: ListedObject;
+  owner: StoredRelease;
+}
+
+export const offerTo = ({ namespace, name }: StoredRelease): string => `${namespace}/${name}`;
+
+export async function describeOwner({ context, policy, signal, release }: Command, { owner }: Held): Promise<string> {
+  const named = await mayNameHolder({ ...context, policy, signal }, release.namespace, owner.namespace);
+  return named ? `release ${quote(offerTo(owner))}` : 'a release outside this namespace';
+}
+
+/** The first of these objects that another release has too, whichever of the two its annotations name. */
+export async function firstShared(command: Command, objects: ListedObject[]): Promise<Held | undefined> {
+  for await (const held of heldAmong(command, objects)) return held;
+  for await (const held of listedByOthers(command, objects)) return held;
+  return undefined;
+}
+
+export async function* heldAmong(command: Command, objects: ListedObject[]): AsyncGenerator<Held> {
+  const { live, release, summary: own } = command;
+  const unreadable: ListedObject[] = [];
+  for (const [object, found] of await live.read(objects)) {
+    if (found === 'unreadable') unreadable.push(object);
+    if (found === 'unreadable' || found === undefined) continue;
+    const owner = annotatedRelease(found);
+    if (!owner || sameRelease(owner, release) || found.annotations?.[HAND_OVER_ANNOTATION] === offerTo(release))
+      continue;
+    if (await stillHolds(command, { object, owner }, found)) yield { object, owner };
+  }
+  // If two releases list an object that we may not read, it stays this one's until this one has handed it over.
+  const isNew = (it: ListedObject) => !own || !lists(own, it) || marksOn(it, own)[HAND_OVER_ANNOTATION] !== undefined;
+  yield* listedByOthers(command, unreadable.filter(isNew));
+}
+
+/** Helm's annotations stay on an object that its release has dropped, or that has outlived its release. */
+async function stillHolds(
+  { context, live, signal }: Command,
+  { object, owner }: Held,
+  found: ObjectMeta,
+): Promise<boolean> {
+  if (releaseNameProblem(owner.name) !== undefined || owner.namespace === '') return true;
+  const summary = (await context.summaries.read(owner, signal))?.spec;
+  const newest = newestOf(summary);
+  if (summary && newest && !newest.partial && (summary.deployed || summary.neverDeployed))
+    return lists(summary, object);
+  return consentOn(found) !== 'keep' || (await live.find(owner)).length > 0;
+}
+
+/** Goes by the summaries of the releases nearby, so it needs no right to read the objects. */
+async function* listedByOthers(command: Command, objects: ListedObject[]): AsyncGenerator<Held> {
+  const { context, live, signal, release } = command;
+  for (const [namespace, nearby] of Map.groupBy(objects, (it) => it.namespace ?? release.namespace)) {
+    for (const { metadata, spec } of await context.summaries.list({ namespace }, signal)) {
+      const owner = { namespace, name: metadata.name };
+      const theirs = new Set(objectsOf(spec).map(refId));
+      const held = nearby.filter(
+        (it) => theirs.has(refId(it)) && spec.liveMarks?.[refId(it)]?.[HAND_OVER_ANNOTATION] !== offerTo(release),
+      );
+      if (held.length === 0 || sameRelease(owner, release) || !(await live.showsRunning(owner, spec))) continue;
+      yield* held.map((object) => ({ object, owner }));
+    }
+  }
+}
+
+function lists(summary: Summary, object: ListedObject): boolean {
+  const id = refId(object);
+  return objectsOf(summary).some((it) => refId(it) === id);
+}
