@@ -4,6 +4,8 @@ SHELL := /usr/bin/env bash
 
 # Tests start Node some hundreds of times.
 unit test: export NODE_COMPILE_CACHE := $(CURDIR)/node_modules/.cache/node
+# The lab's API servers have more memory to spare than processor time.
+test: export GOGC := 400
 
 REPLICAS ?= 2
 ENGINE ?= helm

@@ -8,7 +8,7 @@ import { KubeClient } from '../../src/kube/client.ts';
 import { Transport } from '../../src/kube/transport.ts';
 import { freePort } from './ports.ts';
 import { Processes } from './processes.ts';
-import { clusterTool } from './tools.ts';
+import { clusterTool, INHERITED } from './tools.ts';
 import { until } from './wait.ts';
 
 export interface Output {
@@ -149,7 +149,7 @@ export class Cluster {
 
   /** Runs kubectl or helm as the admin, blind to the user's own configuration. */
   run(program: string, args: string[], input = ''): Promise<Output> {
-    const env = { PATH: process.env['PATH'], HOME: this.directory, KUBECONFIG: this.kubeconfig };
+    const env = { ...INHERITED, HOME: this.directory, KUBECONFIG: this.kubeconfig };
     return execa(program, args, { input, env, extendEnv: false, reject: false, timeout: 150_000 });
   }
 

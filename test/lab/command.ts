@@ -4,7 +4,7 @@ import { execa } from 'execa';
 import { parse } from 'yaml';
 import type { Tenant } from './tenant.ts';
 import type { TestLab } from './test-lab.ts';
-import { HELM, PROGRAM } from './tools.ts';
+import { HELM, INHERITED, PROGRAM } from './tools.ts';
 
 /** Runs one of our commands as the admin, or as a tenant's user in that tenant's namespace. */
 export function command(
@@ -23,7 +23,7 @@ export function command(
   const PATH = `${dirname(HELM[4])}:${process.env['PATH']}`;
   return execa(process.execPath, [PROGRAM, ...args], {
     input: typeof input === 'string' ? input : JSON.stringify(input),
-    env: { PATH, HOME: cluster.directory, TMPDIR: process.env['TMPDIR'], KUBECONFIG: kubeconfig },
+    env: { ...INHERITED, PATH, HOME: cluster.directory, TMPDIR: process.env['TMPDIR'], KUBECONFIG: kubeconfig },
     extendEnv: false,
     reject: false,
     timeout: 150_000,

@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { closeSync, existsSync, openSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { readProc } from './process-tree.ts';
+import { INHERITED } from './tools.ts';
 import { until } from './wait.ts';
 
 const procFile = (pid: number | string, name: string): string => readProc(`/proc/${pid}/${name}`);
@@ -55,7 +56,7 @@ export class Processes {
     const child = spawn(command, args, {
       detached: true,
       stdio: ['ignore', log, log],
-      env: { PATH: process.env['PATH'], HOME: this.#directory, LAB_PROCESS: join(this.#directory, name), ...env },
+      env: { ...INHERITED, HOME: this.#directory, LAB_PROCESS: join(this.#directory, name), ...env },
     });
     closeSync(log);
     child.on('error', () => undefined).unref();

@@ -9,3 +9,8 @@ export const HELM_USERS = join(ROOT, '.tools/helm-users');
 export function clusterTool(name: 'etcd' | 'kube-apiserver' | 'kube-controller-manager' | 'kubectl'): string {
   return join(ROOT, '.tools/cluster/bin', name);
 }
+
+/** All that the lab's programs inherit. The last two only save processor time, and `make test` sets them. */
+export const INHERITED = Object.fromEntries(
+  ['PATH', 'GOGC', 'NODE_COMPILE_CACHE'].map((name) => [name, process.env[name]]),
+);
