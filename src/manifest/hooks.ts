@@ -74,9 +74,9 @@ export function objectsOf<T>(hooks: Hook<T>[]): T[] {
   return hooks.flatMap(({ objects }) => objects);
 }
 
-/** A revision's objects and those of its hooks, without its tests. */
-export function allObjects<T>({ objects, hooks }: Manifest<T>): T[] {
-  return [...objects, ...objectsOf(withoutTests(hooks))];
+/** A revision's objects and those of its hooks. Its tests count only where the spec has them run. */
+export function allObjects<T>({ objects, hooks }: Manifest<T>, { test = false }: { test?: boolean } = {}): T[] {
+  return [...objects, ...objectsOf(test ? hooks : withoutTests(hooks))];
 }
 
 /** Replaces the objects, and each hook's. A hook that is left with none is dropped. */

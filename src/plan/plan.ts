@@ -1,6 +1,6 @@
 import { grantAdvice } from '../api/deployer.ts';
 import { ReleaseFailure } from '../api/failure.ts';
-import { hooksOn, objectsOf, withoutTests } from '../manifest/hooks.ts';
+import { allObjects, hooksOn, objectsOf } from '../manifest/hooks.ts';
 import { describeAll, type Located, type Named, refsOf, unlessData, without } from '../manifest/refs.ts';
 import { applySteps } from './apply-steps.ts';
 import { dataAtRisk } from './consent.ts';
@@ -34,8 +34,9 @@ export function planOf(snapshot: Snapshot): Plan {
     ...hookSteps(post, snapshot, standingOf),
   ]);
 
-  const lifelong = rules.test ? target.hooks : withoutTests(target.hooks);
-  const managed = [...target.objects, ...objectsOf(isRevision(snapshot) ? lifelong : hooksToRun(snapshot))];
+  const managed = isRevision(snapshot)
+    ? allObjects(target, rules)
+    : [...target.objects, ...objectsOf(hooksToRun(snapshot))];
   const refusal =
     unserved(managed) ??
     outOfReach([...(snapshot.crds?.objects ?? []), ...managed], snapshot) ??

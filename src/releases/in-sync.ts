@@ -35,7 +35,7 @@ export async function reportDeployed(
 
   const stored = await pass.engine.content(latest);
   await restorePlaced(stored, pass);
-  const placed = placedOutside(deployer.namespace, allObjects(stored));
+  const placed = placedOutside(deployer.namespace, allObjects(stored, spec));
   const fields = { ...common, ...chartIdOf(stored), placed: placed.length > 0 ? placed : undefined };
   const chart = stored.chart.metadata.name;
   if (

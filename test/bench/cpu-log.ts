@@ -34,9 +34,12 @@ export class CpuLog {
   #byPart(): Record<string, number> {
     const lab = this.#lab;
     const pid = lab.cluster.processes.pid('reconciler');
-    const running = childrenOf(pid).reduce((sum, child) => sum + cpuMs(Number(child)), 0);
+    const running = childrenOf(pid).reduce(
+      (sum, child) => sum + cpuMs(Number(child)) + cpuMs(Number(child), 'children'),
+      0,
+    );
     return {
-      'Helm and other children': cpuMs(process.pid, 'children') + cpuMs(pid, 'children') + running,
+      'Helm and workers': cpuMs(process.pid, 'children') + cpuMs(pid, 'children') + running,
       reconciler: cpuOf(lab, 'reconciler'),
       webhook: cpuOf(lab, 'webhook-0'),
       'API server and etcd': cpuOf(lab, 'apiserver', 'etcd'),

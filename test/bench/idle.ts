@@ -1,34 +1,43 @@
+import { truncateSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
+import { CONFIG_MAPS } from '../../src/api/built-in.ts';
 import { HELM_RELEASES, type HelmRelease } from '../../src/api/helm-release.ts';
 import { treeMemoryMiB } from '../lab/process-tree.ts';
 import { condition, soon } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
-import { until } from '../lab/wait.ts';
 import { storeCopies } from './copies.ts';
-import { report } from './figures.ts';
+import { report, timed } from './figures.ts';
+import { release } from './releases.ts';
 
-const [NAMESPACES, EACH, SECONDS] = [100, 10, 60];
+const [NAMESPACES, EACH, SECONDS] = [1000, 10, 60];
 
 /** The API server's own count of the reconciler's and its deployers' requests. */
-export const IDLE_AUDIT_RULES = [
+export const RECONCILER_REQUESTS = [
   { level: 'Metadata', users: ['system:serviceaccount:helm-tenancy:helm-tenancy'], omitStages: ['ResponseStarted'] },
 ];
 
-/** Releases of `helm create`'s chart, which are watched for drift and health. */
+/** Releases of one ConfigMap each, which are watched for drift and health. */
 export async function benchIdle(lab: TestLab): Promise<void> {
-  await storeCopies(lab, NAMESPACES, EACH, { chartName: 'web', version: '0.1.0' });
+  const tenants = await storeCopies(lab, NAMESPACES, EACH, release('', '').spec);
   await lab.product.startReconciler();
-  const followed = async (): Promise<boolean> => {
-    await setTimeout(5000);
-    const all = await lab.cluster.admin.list<HelmRelease>(HELM_RELEASES, {}, soon());
-    return all.every((it) => condition(it, 'Drifted')?.status === 'False');
-  };
-  await until('all to be deployed', followed, 1_800_000);
-  await setTimeout(10_000);
-  const before = lab.apiAudit().length;
+  while ((await lab.product.metric('reconciler', 'queue_depth')) > 0) await setTimeout(5000);
+  const all = await lab.cluster.admin.list<HelmRelease>(HELM_RELEASES, {}, soon());
+  if (all.some((it) => condition(it, 'Drifted')?.status !== 'False')) throw new Error('not every copy is in sync');
+
+  // The log is too large to read by now.
+  truncateSync(lab.cluster.path('audit.jsonl'));
   await setTimeout(SECONDS * 1000);
-  report(`${NAMESPACES * EACH} idle releases in ${NAMESPACES} namespaces`, {
-    'requests a second': (lab.apiAudit().length - before) / SECONDS,
-    'MiB with children': treeMemoryMiB(lab.cluster.processes.pid('reconciler')),
+  const requests = lab.apiAudit();
+  const isOfRelease = ({ objectRef, verb }: any) => verb !== 'watch' && objectRef?.namespace?.startsWith('tenant-');
+  const memory = treeMemoryMiB(lab.cluster.processes.pid('reconciler'));
+
+  const last = tenants.at(-1)!;
+  const name = `r${NAMESPACES - 1}`;
+  await last.kube.delete(CONFIG_MAPS, { namespace: last.namespace, name: `${last.namespace}-${name}` }, soon());
+  report(`${all.length} idle releases in ${NAMESPACES} namespaces`, {
+    'requests a second': requests.length / SECONDS,
+    "reads of releases' objects": requests.filter(isOfRelease).length,
+    'MiB with children': memory,
+    'seconds until drift shows': (await timed(() => last.reaches(name, 'DriftDetected', 'Drifted'))) / 1000,
   });
 }

@@ -2,7 +2,7 @@ import { cpus, totalmem } from 'node:os';
 import { TestLab, type TestLabOptions } from '../lab/test-lab.ts';
 import { benchAdmission } from './admission.ts';
 import { benchCheck } from './check.ts';
-import { benchIdle, IDLE_AUDIT_RULES } from './idle.ts';
+import { benchIdle, RECONCILER_REQUESTS } from './idle.ts';
 import { benchIsolation } from './isolation.ts';
 import { benchList } from './list.ts';
 import { benchObjects } from './objects.ts';
@@ -11,6 +11,7 @@ import { benchRestart } from './restart.ts';
 import { profileReviews } from './review-profile.ts';
 import { benchScaleOut } from './scale-out.ts';
 import { benchUpgrade } from './upgrade.ts';
+import { benchWait } from './wait.ts';
 
 async function inLab(run: (lab: TestLab) => Promise<void>, options: TestLabOptions = {}): Promise<void> {
   const lab = new TestLab(options);
@@ -29,10 +30,12 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   admission: () => inLab(({ cluster, product }) => benchAdmission(cluster, product)),
   'review-profile': () => inLab(profileReviews),
   installs: () => inLab(benchInstalls),
-  upgrade: () => inLab(benchUpgrade),
+  upgrade: () => inLab((lab) => benchUpgrade(lab, 50, 15)),
+  'upgrade-large': () => inLab((lab) => benchUpgrade(lab, 500, 3)),
+  wait: () => inLab(benchWait, { auditRules: RECONCILER_REQUESTS }),
   isolation: () => inLab(benchIsolation),
   objects: () => inLab(benchObjects),
-  idle: () => inLab(benchIdle, { auditRules: IDLE_AUDIT_RULES }),
+  idle: () => inLab(benchIdle, { auditRules: RECONCILER_REQUESTS }),
   restart: () => inLab((lab) => benchRestart(lab, 100, 10, true)),
   'restart-crowded': () => inLab((lab) => benchRestart(lab, 1, 1000, true)),
   'restart-large': () => inLab((lab) => benchRestart(lab, 200, 50, false)),

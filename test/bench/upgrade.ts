@@ -5,32 +5,30 @@ import type { TestLab } from '../lab/test-lab.ts';
 import { CpuLog } from './cpu-log.ts';
 import { closely, interleaved, report, timed } from './figures.ts';
 
-const [OBJECTS, ROUNDS] = [50, 15];
-
 /** Every object changes in each upgrade. Ours is timed from the edit until Ready. */
-export async function benchUpgrade(lab: TestLab): Promise<void> {
-  const objects = Array.from({ length: OBJECTS }, (_, n) => configMap(`part-${n}`, {}, { at: 'v{{ .Values.at }}' }));
-  await lab.charts.publish('fifty', templates(...objects), '1.0.0');
-  const chart = lab.cluster.path('fifty.tgz');
-  writeFileSync(chart, lab.charts.files.get('/fifty-1.0.0.tgz')!);
+export async function benchUpgrade(lab: TestLab, count: number, rounds: number): Promise<void> {
+  const objects = Array.from({ length: count }, (_, n) => configMap(`part-${n}`, {}, { at: 'v{{ .Values.at }}' }));
+  await lab.charts.publish('parts', templates(...objects), '1.0.0');
+  const chart = lab.cluster.path('parts.tgz');
+  writeFileSync(chart, lab.charts.files.get('/parts-1.0.0.tgz')!);
   const [byHand, ours] = [await lab.tenant(), await lab.tenant()];
-  await byHand.helm('install', 'fifty', chart);
-  await ours.install('fifty', { chartName: 'fifty', version: '1.0.0' });
+  await byHand.helm('install', 'parts', chart);
+  await ours.install('parts', { chartName: 'parts', version: '1.0.0' });
 
   const arms = {
-    helm: (at: number) => byHand.helm('upgrade', 'fifty', chart, `--set=at=${at}`),
+    helm: (at: number) => byHand.helm('upgrade', 'parts', chart, `--set=at=${at}`),
     async ours(at: number) {
-      const { generation } = (await ours.patch('fifty', { spec: { values: `at: ${at}` } })).metadata;
+      const { generation } = (await ours.patch('parts', { spec: { values: `at: ${at}` } })).metadata;
       await closely(async () => {
-        const ready = condition(await ours.get('fifty'));
+        const ready = condition(await ours.get('parts'));
         return ready?.status === 'True' && ready.observedGeneration === generation;
       });
     },
   };
   const cpu = new CpuLog(lab);
-  const ms = await interleaved(['helm', 'ours'], ROUNDS, (arm, at) =>
+  const ms = await interleaved(['helm', 'ours'], rounds, (arm, at) =>
     cpu.charge(arm, () => timed(() => arms[arm](at))),
   );
-  report(`Upgrade of ${OBJECTS} objects, ms`, { ...ms, 'ours/helm': ms.ours / ms.helm });
-  cpu.report('upgrade', ROUNDS);
+  report(`Upgrade of ${count} objects, ms`, { ...ms, 'ours/helm': ms.ours / ms.helm });
+  cpu.report('upgrade', rounds);
 }

@@ -1,8 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { CONFIG_MAPS, PODS, SECRETS, SERVICES, VOLUME_CLAIMS } from '../../src/api/built-in.ts';
-import { HELM_RELEASES } from '../../src/api/helm-release.ts';
-import { pathOf } from '../../src/kube/client.ts';
-import { condition, soon, type Tenant } from '../lab/tenant.ts';
+import { condition, type Tenant } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
 import { chartVersions, retiringCrd, uidOf, webhookThatIsDown } from './arrange.ts';
@@ -167,13 +165,11 @@ export function applying(lab: TestLab): void {
       expect((await a.reaches('app', 'Deployed')).status?.revision).toBe(2);
     });
 
-    test('with values that are nested 9,000 deep is InvalidSpec', async () => {
+    test('with values that are nested without end is InvalidSpec', async () => {
       const a = await lab.tenant();
       await a.install('app');
-      const body = Buffer.from(`{"spec":{"valuesObject":${'{"a":'.repeat(9000)}1${'}'.repeat(9000)}}}`);
-      const path = pathOf(HELM_RELEASES, { namespace: a.namespace, name: 'app' });
-      const headers = { 'content-type': 'application/merge-patch+json' };
-      await a.kube.call({ method: 'PATCH', path, headers, body, signal: soon() });
+      // The API server itself takes a quarter of a minute over 9,000 levels.
+      await a.patch('app', { spec: { valuesObject: JSON.parse(`${'{"a":'.repeat(1000)}1${'}'.repeat(1000)}`) } });
       expect(await a.fails('app', 'InvalidSpec')).toContain('spec.valuesObject is nested');
       await a.remove('app');
     });

@@ -185,7 +185,7 @@ test.concurrent.each(['test', 'recreate', 'waitFor'])('spec.%s is refused, with 
 test('patches and targetPath work, and onFailure: Retry leaves a failed upgrade in place', async () => {
   const { a, at } = await chartVersions(lab)(
     ...[[], [failingHook('bad')]].map((more, version) => [
-      configMap('cm', {}, { v: `v${version} {{ .Values.db.password }}` }),
+      configMap('cm', `v${version} {{ .Values.db.password }}`),
       ...more,
     ]),
   );

@@ -27,7 +27,7 @@ export async function renderWithDecoys(spec: HelmReleaseSpec, release: Release):
     );
     const chart = { ...source.chart, archive: await withoutSchemas(source.chart.archive) };
     const mode = { action: 'install', offline: await servedWith([], release.deployer) } as const;
-    return allObjects(await render({ ...source, chart, values }, mode, [], release));
+    return allObjects(await render({ ...source, chart, values }, mode, [], release), spec);
   } catch (error) {
     if (error instanceof ReleaseFailure || error instanceof EngineError) return [];
     throw error;

@@ -33,7 +33,7 @@ export async function reachOf(release: Release, { warn }: Session): Promise<Reac
 
   // A rollback puts back what an upgrade drops, and the status knows of what neither lists any more.
   const earlier = proposal?.snapshot.earlier ?? (await liveRevisions(history, release));
-  const all = [...next, ...earlier.flatMap(allObjects)];
+  const all = [...next, ...earlier.flatMap((it) => allObjects(it, { test: request.object.spec?.test === true }))];
   const placed = without(status?.placed?.map((ref) => ({ ref })) ?? [], all);
   const outside = distinctRefs(refsOf([...all, ...placed])).filter(
     ({ namespace, name }) => namespace !== deployer.namespace && name !== '',
@@ -85,7 +85,7 @@ async function managedBy(
   const renderOffline = async (action: RenderMode['action']): Promise<Located[]> => {
     const content = await render(chart, { action, offline }, crds, release).catch(asRefusal);
     // A chart that cannot do without `lookup` gives nothing.
-    return content instanceof EngineError ? [] : allObjects(content);
+    return content instanceof EngineError ? [] : allObjects(content, snapshot.rules);
   };
   const later = await renderOffline('upgrade');
   let unsteady = without(plan.managed, later).filter(
