@@ -80,6 +80,14 @@ spec:
                           - apiVersion
                           - kind
                           - name
+                    consent:
+                      description: Its label replace-chart, which Helm passes on to the next revision.
+                      type: string
+                    secretsIn:
+                      description: The other namespaces in which it has Secrets.
+                      type: array
+                      items:
+                        type: string
                     partial:
                       description: It has more objects than are listed here.
                       type: boolean
@@ -129,6 +137,14 @@ spec:
                           - apiVersion
                           - kind
                           - name
+                    consent:
+                      description: Its label replace-chart, which Helm passes on to the next revision.
+                      type: string
+                    secretsIn:
+                      description: The other namespaces in which it has Secrets.
+                      type: array
+                      items:
+                        type: string
                     partial:
                       description: It has more objects than are listed here.
                       type: boolean

@@ -13,6 +13,9 @@ export const RELEASE_SUMMARIES: Resource = {
 /** As a label on a new revision, or an annotation, it names the chart that may take the place of a release's own. */
 export const REPLACE_CHART = 'helm-tenancy.dev/replace-chart';
 
+/** A new value of this annotation on a deployed record shows us a release whose revisions we have missed. */
+export const SHOW_RECORD = 'helm-tenancy.dev/show';
+
 const time = z.string().meta({ format: 'date-time' });
 const marks = z.record(z.string(), z.string());
 
@@ -31,6 +34,8 @@ const revision = z.object({
   chart: z.string(),
   chartVersion: z.string().optional(),
   objects: z.array(listedObject),
+  consent: z.string().optional().describe('Its label replace-chart, which Helm passes on to the next revision.'),
+  secretsIn: z.array(z.string()).optional().describe('The other namespaces in which it has Secrets.'),
   partial: z.boolean().optional().describe('It has more objects than are listed here.'),
 });
 

@@ -1,5 +1,5 @@
 import { RELEASE_EXTRA } from '../api/deployer.ts';
-import { REPLACE_CHART } from '../api/release-summary.ts';
+import { REPLACE_CHART, SHOW_RECORD } from '../api/release-summary.ts';
 import { HOLDER_NAMESPACE_LABEL } from '../claims/holder-labels.ts';
 import { MANAGED_BY } from '../manifest/ownership.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -22,11 +22,12 @@ const status = (root: string): string => `${select(root, ['metadata', 'labels', 
 const BY_RECONCILER = `${select('request.userInfo.?extra', [RELEASE_EXTRA])}.hasValue()`;
 
 /**
- * A revision starts, ends, is deleted or gets consent to another chart. Helm's many other writes to a record never wait
+ * A revision starts, ends, is deleted, is shown to us or gets consent to another chart. Helm's many other writes to a record never wait
  * for us, and of our reconciler's, only the one that says what now runs.
  */
 const RECORD_MATTERS = `request.operation == 'DELETE' || (
-  request.operation == 'UPDATE' && ${status('object')} == ${status('oldObject')} ? ${changed(annotation(REPLACE_CHART))} :
+  request.operation == 'UPDATE' && ${status('object')} == ${status('oldObject')} ?
+    ${changed(annotation(REPLACE_CHART))} || ${changed(annotation(SHOW_RECORD))} :
   ${BY_RECONCILER} ? ${status('object')} == 'deployed' : ${status('object')} != 'superseded')`;
 
 /** Writing an annotation again changes nothing, and is how to tell us of one that we missed. */

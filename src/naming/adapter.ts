@@ -1,5 +1,6 @@
 import type { KubeObject, Resource } from '../api/object.ts';
 import type { Mode } from '../api/tenancy-policy.ts';
+import type { Patch } from './commands.ts';
 import { textAt } from './field-values.ts';
 import type { ReleaseName } from './release-name.ts';
 
@@ -47,9 +48,9 @@ export interface Adapter extends Pick<Resource, 'group' | 'kind'> {
   /** `account` if its controller has no other than `writers`, and `labels` if it marks each object that it renders. */
   knownBy?: 'account' | 'labels';
   /** The merge patch that stops its controller, so that people may work by hand. Absent if there is none. */
-  suspendPatch?: object;
+  suspendPatch?: Patch;
   /** The merge patch that makes `keepsRelease` true, if that is not `suspendPatch`. */
-  keepPatch?: object;
+  keepPatch?: Patch;
   /** Set if its controller uninstalls a release when the object is given another name, namespace or chart for it. */
   reinstalls?: {
     /** The fields that the two functions read. */

@@ -1,3 +1,4 @@
+import { stringify } from 'yaml';
 import { splitApiVersion } from '../api/object.ts';
 import { printable } from './quote.ts';
 
@@ -8,6 +9,12 @@ interface Target {
   kind: string;
   namespace?: string;
   name: string;
+}
+
+/** A merge patch of annotations, or of a spec whose texts are plain words. */
+export interface Patch {
+  metadata?: { annotations: Record<string, string> };
+  spec?: object;
 }
 
 export function shellWord(text: string): string {
@@ -28,4 +35,18 @@ export function kubectl(verb: string, targets: Target[], ...rest: string[]): str
 
 export function annotateCommand(targets: Target[], ...annotations: string[]): string {
   return kubectl('annotate', targets, '--overwrite', ...annotations);
+}
+
+/** It has no double quotes, because Helm escapes those when it prints a warning. */
+export function patchCommand(targets: Target[], { metadata, spec }: Patch): string {
+  const annotations = Object.entries(metadata?.annotations ?? {}).map((pair) => pair.join('='));
+  if (spec === undefined) return annotateCommand(targets, ...annotations);
+  const flow = stringify(spec, { collectionStyle: 'flow', flowCollectionPadding: false, lineWidth: 0 }).trim();
+  return kubectl('patch', targets, '--type=merge', '-p', `spec: ${flow}`);
+}
+
+/** A message's reason code comes last. After a command it is a comment, so that the rest of the line can be pasted. */
+export function withCode(message: string, reason: string): string {
+  const endsInCommand = /: (kubectl|helm) /.test(message) && !message.endsWith('.');
+  return `${message} ${endsInCommand ? '# ' : ''}[${reason}]`;
 }

@@ -10,7 +10,7 @@ import { messageOf } from '../kube/errors.ts';
 import { Reflector } from '../kube/reflector.ts';
 import { isOurKind } from '../naming/governed-kind.ts';
 import { parseHolder } from '../naming/holder.ts';
-import { tenantOf } from '../policy/tenant.ts';
+import { slimNamespace, tenantOf } from '../policy/tenant.ts';
 import { Replica } from '../replicas/replica.ts';
 import { PolicySource } from '../runtime/policy-source.ts';
 import type { Logger } from '../telemetry/log.ts';
@@ -44,10 +44,11 @@ export class ReleaseController {
   readonly #options: ControllerOptions;
   readonly #releases = new Map<string, TrackedRelease>();
   readonly #byName = new Index<TrackedRelease>();
+  readonly #byKey = new Index<TrackedRelease>();
   /** By their own namespace and by each of their targets. */
   readonly #byNamespace = new Index<TrackedRelease>();
   readonly #namespaces: Reflector<KubeObject>;
-  /** One job runs for a release name at a time, whoever uses that name. The pool says whose turn it is. */
+  /** One job runs for a Helm release at a time, whichever object names it. The pool says whose turn it is. */
   readonly #queue: KeyedQueue;
   #namespacesListed = false;
 
@@ -56,15 +57,15 @@ export class ReleaseController {
     this.#options = options;
     this.#queue = new KeyedQueue({
       concurrency: Infinity,
-      work: (name) => this.#work(name),
-      onError: (releaseName, error) => log.warn({ releaseName, error: messageOf(error) }, 'will retry'),
+      work: (key) => this.#work(key),
+      onError: (release, error) => log.warn({ release, error: messageOf(error) }, 'will retry'),
     });
     this.#namespaces = new Reflector({
       kube,
       log,
       resource: NAMESPACES,
       selection: { metadataOnly: true },
-      slim: (it) => ({ ...it, metadata: { ...it.metadata, annotations: undefined } }),
+      slim: (it) => slimNamespace(it, options.policy.current),
       onChange: (current, previous) => this.#onNamespace(current, previous),
     });
   }
@@ -147,6 +148,11 @@ export class ReleaseController {
       .map(({ object }) => object);
   }
 
+  /** Tiller's names are global. Under Helm, tenants that each have a `db` must not wait for one another. */
+  #keyOf({ name, object }: TrackedRelease): string {
+    return this.#options.engine === 'tiller' ? name : `${object.metadata.namespace}/${name}`;
+  }
+
   #isHeld({ object }: TrackedRelease): boolean {
     return this.#options.replica.holds(object.metadata.namespace);
   }
@@ -154,7 +160,7 @@ export class ReleaseController {
   #want(release: TrackedRelease, task: Task, { isRoutine = false } = {}): void {
     if (!this.#isHeld(release)) return;
     release.want(task, isRoutine);
-    this.#queue.add(release.name);
+    this.#queue.add(this.#keyOf(release));
   }
 
   #onRelease(current: HelmRelease | undefined, previous: HelmRelease | undefined): void {
@@ -177,6 +183,7 @@ export class ReleaseController {
     if (change === 'add') this.#releases.set(metadata.uid, release);
     else this.#releases.delete(metadata.uid);
     this.#byName[change](release.name, release);
+    this.#byKey[change](this.#keyOf(release), release);
     for (const namespace of [metadata.namespace, ...(specField(release.object, 'targetNamespaces') ?? [])])
       this.#byNamespace[change](namespace, release);
   }
@@ -192,8 +199,8 @@ export class ReleaseController {
     }
   }
 
-  async #work(name: string): Promise<number | undefined> {
-    const held = () => this.#byName.get(name).filter((it) => this.#isHeld(it));
+  async #work(key: string): Promise<number | undefined> {
+    const held = () => this.#byKey.get(key).filter((it) => this.#isHeld(it));
     const faults: unknown[] = [];
     for (const release of held()) {
       if (this.#options.replica.term.signal.aborted) return 1000;

@@ -41,6 +41,8 @@ export interface Slot {
 
 interface Running extends Ticket {
   isWaiting: boolean;
+  /** When its last wait ended, if one has. */
+  resumedAt?: number;
   displace: AbortController;
 }
 
@@ -53,6 +55,7 @@ interface Queued extends Ticket {
 const OWN_MIB = 320;
 /** How long a tenant keeps a worker that others want, before it gets no further job there. */
 const TURN_MS = 1000;
+const LONG_WAIT_MS = 5000;
 
 /** As many workers as the memory holds, each at its limit. */
 export function slotKindsFor(limits: Limits): SlotKind[] {
@@ -211,6 +214,7 @@ export class Scheduler {
       slot,
       displaced: running.displace.signal,
       waiting: (isWaiting) => {
+        if (running.isWaiting && !isWaiting) running.resumedAt = performance.now();
         running.isWaiting = isWaiting;
         if (isWaiting) this.#dispatchIn(0);
       },
@@ -223,9 +227,16 @@ export class Scheduler {
     });
   }
 
-  /** A worker whose jobs only wait for a repository or Tiller is taken from them, for a tenant that has none. */
+  /**
+   * A worker whose jobs only wait for a repository or Tiller is taken from them, for a tenant that has none. So is a
+   * large one whose job has waited for long, since its time limit comes on top of that.
+   */
   #displaceFor(slotless: Queued[]): void {
-    const idle = this.slots.filter(({ jobs }) => jobs.size > 0 && jobs.values().every(({ isWaiting }) => isWaiting));
+    const hasWaited = ({ kind, since }: Slot, { isWaiting, resumedAt = since }: Running): boolean =>
+      isWaiting || (kind === 'large' && resumedAt - since > LONG_WAIT_MS);
+    const idle = this.slots.filter(
+      (slot) => slot.jobs.size > 0 && slot.jobs.values().every((it) => hasWaited(slot, it)),
+    );
     for (const queued of slotless.filter(({ lane }) => lane !== 'reviews' && lane !== 'claims')) {
       const isQuiet = this.#isQuiet(queued);
       const mayTake = (slot: Slot): boolean =>

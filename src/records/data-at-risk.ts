@@ -73,6 +73,10 @@ export function annotateAtRisk(found: AtRisk[], ...annotations: string[]): strin
   return annotateCommand(objects, ...annotations);
 }
 
+export function letGo(found: AtRisk[]): string {
+  return annotateAtRisk(found, `${ALLOW_DELETE}=true`);
+}
+
 /** A claim's owner references give the uid of an object that we may not read, such as an operator's database. */
 function uidAsOwner({ kind, namespace, name }: ListedObject, claims: OwnedClaim[]): string | undefined {
   return claims

@@ -1,5 +1,7 @@
 import { binaryTag, CORE_SCHEMA, loadAll, mergeTag } from 'js-yaml';
+import { parseDocument } from 'yaml';
 import { z } from 'zod';
+import { CRDS } from '../api/built-in.ts';
 import type { ObjectRef } from '../api/helm-release.ts';
 import { isRecord, type KubeObject } from '../api/object.ts';
 import type { ListedObject } from '../api/release-summary.ts';
@@ -7,15 +9,21 @@ import { ALLOW_DELETE, isStatefulSet, RESOURCE_POLICY } from '../manifest/data.t
 import { splitDocuments } from '../manifest/documents.ts';
 import { unpackRecord } from '../manifest/helm-record.ts';
 import { fluxOwnerIn } from '../naming/adapters/flux.ts';
-import { listAt, textAt, valueAt } from '../naming/field-values.ts';
+import { textAt, valueAt } from '../naming/field-values.ts';
 import { HAND_OVER_ANNOTATION } from '../naming/hand-over.ts';
 
 /** The annotations by which an object is kept, let go or handed over. */
 export const MARKS = [RESOURCE_POLICY, ALLOW_DELETE, HAND_OVER_ANNOTATION];
 
 interface ManifestObject extends ListedObject {
-  /** Of a StatefulSet that deletes claims when it is scaled down: the part of its spec that says so. */
-  spec?: object;
+  /** Of a StatefulSet whose manifest says what becomes of its claims when it is scaled down. */
+  whenScaled?: string;
+}
+
+interface ListedHook extends ObjectRef {
+  events: string[];
+  /** Whether Helm deletes the object that has its name, before or after it runs. */
+  replaces: boolean;
 }
 
 /** What one of Helm's records says that its revision consists of. */
@@ -28,8 +36,8 @@ export interface Listing {
   /** `namespace` is as the manifest has it, whatever the kind's scope, until `locateListing` has settled it. */
   objects: ManifestObject[];
   /** Without those that only `helm test` creates. */
-  hooks: (ObjectRef & { onDelete: boolean })[];
-  /** How many documents are not standard YAML, so that their objects are missing here. */
+  hooks: ListedHook[];
+  /** How many documents could not be parsed, so that their objects are missing here. */
   unread: number;
 }
 
@@ -38,9 +46,11 @@ export type Reading = Listing | { problem: string };
 
 const MAX_MIB = 16;
 const MAX_OBJECTS = 5000;
+const HOOK_EVENT = /^(pre|post)-(install|upgrade|rollback|delete)$/;
 const SCHEMA = CORE_SCHEMA.withTags(mergeTag, binaryTag);
 
 const name = z.string().max(253);
+const words = z.array(z.string()).nullish();
 const stored = z.object({
   name,
   namespace: name,
@@ -49,7 +59,7 @@ const stored = z.object({
     .optional()
     .catch(undefined),
   manifest: z.string().default(''),
-  hooks: z.array(z.object({ manifest: z.string(), events: z.array(z.string()).nullish() })).nullish(),
+  hooks: z.array(z.object({ manifest: z.string(), events: words, delete_policies: words })).nullish(),
 });
 const identity = z.object({
   apiVersion: z.string().max(320),
@@ -114,8 +124,13 @@ function listingOf({ name, namespace, chart, manifest, hooks }: z.infer<typeof s
     })),
     hooks: (hooks ?? [])
       .filter(({ events }) => events?.some((event) => event !== 'test'))
-      .flatMap(({ manifest, events }) =>
-        read(manifest).map(({ ref }) => ({ ...ref, onDelete: events?.some((it) => it.endsWith('-delete')) ?? false })),
+      .flatMap(({ manifest, events, delete_policies: policies }) =>
+        read(manifest).map(({ ref }) => ({
+          ...ref,
+          events: [...new Set(events)].filter((event) => HOOK_EVENT.test(event)),
+          // Helm never deletes a CRD, and its default policy is before-hook-creation.
+          replaces: ref.kind !== CRDS.kind && policies?.join() !== 'hook-failed',
+        })),
       ),
     unread,
   };
@@ -127,17 +142,27 @@ export function marksIn(annotations: unknown): Record<string, string> | undefine
   return marks.length === 0 ? undefined : Object.fromEntries(marks);
 }
 
-function scalingOf(spec: unknown): Pick<ManifestObject, 'replicas' | 'spec'> {
-  const replicas = z.int32().safeParse(valueAt(spec, 'replicas')).data;
-  if (textAt(spec, 'persistentVolumeClaimRetentionPolicy', 'whenScaled') !== 'Delete') return { replicas };
-  const volumeClaimTemplates = listAt(spec, 'volumeClaimTemplates').length > 0 ? [{}] : [];
-  const persistentVolumeClaimRetentionPolicy = { whenScaled: 'Delete' };
-  return { replicas, spec: { replicas, volumeClaimTemplates, persistentVolumeClaimRetentionPolicy } };
+function scalingOf(spec: unknown): Pick<ManifestObject, 'replicas' | 'whenScaled'> {
+  return {
+    replicas: z.int32().safeParse(valueAt(spec, 'replicas')).data,
+    whenScaled: textAt(spec, 'persistentVolumeClaimRetentionPolicy', 'whenScaled')?.slice(0, 16),
+  };
 }
 
+/** Helm takes some YAML that is not standard, such as a `]` that is not indented. The slower parser reads on past that. */
 function parse(document: string): { value: unknown } | undefined {
   try {
     return { value: loadAll(document, { schema: SCHEMA, json: true })[0] };
+  } catch {
+    return parsePastErrors(document);
+  }
+}
+
+function parsePastErrors(document: string): { value: unknown } | undefined {
+  try {
+    const value: unknown = parseDocument(document, { merge: true, uniqueKeys: false }).toJS();
+    // A list could have lost any number of its items.
+    return identity.safeParse(value).success && valueAt(value, 'items') === undefined ? { value } : undefined;
   } catch {
     return undefined;
   }

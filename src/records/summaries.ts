@@ -5,6 +5,9 @@ import type { StoredRelease } from '../naming/stored-release.ts';
 
 const UNINSTALL_REFUSED = 'helm-tenancy.dev/uninstall-refused';
 
+/** With a namespace after it, this labels a release that has Secrets there. */
+export const SECRETS_IN = 'secrets-in.helm-tenancy.dev/';
+
 const MAX_TRIES = 10;
 
 /** Live reads and compare-and-swap writes of what the webhook knows of each release. */
@@ -46,8 +49,11 @@ export class Summaries {
     for (let stored = read, tries = 1; ; stored = await this.read(release, signal), tries += 1) {
       const spec = change(stored?.spec);
       if (JSON.stringify(spec) === JSON.stringify(stored?.spec)) return;
-      const labels = spec?.refusedUninstalls && { [UNINSTALL_REFUSED]: 'true' };
-      const metadata = { ...release, resourceVersion: stored?.metadata.resourceVersion, labels };
+      const metadata = {
+        ...release,
+        resourceVersion: stored?.metadata.resourceVersion,
+        labels: spec && labelsOf(spec),
+      };
       try {
         if (spec === undefined) await this.#kube.delete(RELEASE_SUMMARIES, metadata, signal);
         else await this.#kube[stored ? 'replace' : 'create'](RELEASE_SUMMARIES, { metadata, spec }, signal);
@@ -59,4 +65,9 @@ export class Summaries {
       }
     }
   }
+}
+
+function labelsOf({ refusedUninstalls, deployed }: Summary): Record<string, string> {
+  const keys = (deployed?.secretsIn ?? []).map((namespace) => SECRETS_IN + namespace);
+  return Object.fromEntries([...keys, ...(refusedUninstalls ? [UNINSTALL_REFUSED] : [])].map((key) => [key, 'true']));
 }

@@ -5,7 +5,7 @@ import { RELEASE_SUMMARIES } from '../api/release-summary.ts';
 import type { ClaimKeeper } from '../keeper/claim-keeper.ts';
 import { Reflector, type ReflectorOptions } from '../kube/reflector.ts';
 import type { Policy } from '../policy/policy.ts';
-import { shareTenant } from '../policy/tenant.ts';
+import { shareTenant, slimNamespace } from '../policy/tenant.ts';
 import { recentIn } from '../records/refusal-log.ts';
 import type { NamespaceFacts } from './findings.ts';
 import { type Listed, sharedAmong, slimSummary } from './listed-objects.ts';
@@ -13,14 +13,18 @@ import { type Listed, sharedAmong, slimSummary } from './listed-objects.ts';
 export type Watching = Pick<ReflectorOptions<KubeObject>, 'kube' | 'log' | 'onChange'>;
 
 /** The caches that reports are made from, beside the keeper's. */
-export function reportSources(watching: Watching, keeper: Pick<ClaimKeeper, 'objects' | 'conflictsNow'>) {
+export function reportSources(
+  watching: Watching,
+  keeper: Pick<ClaimKeeper, 'objects' | 'conflictsNow'>,
+  policyNow: () => Policy,
+) {
   const summaries = new Reflector<Listed>({ ...watching, resource: RELEASE_SUMMARIES, slim: slimSummary });
   const logs = new Reflector<RefusalLog>({ ...watching, resource: REFUSAL_LOGS });
   const namespaces = new Reflector<KubeObject>({
     ...watching,
     resource: NAMESPACES,
     selection: { metadataOnly: true },
-    slim: (object) => ({ ...object, metadata: { ...object.metadata, annotations: undefined } }),
+    slim: (it) => slimNamespace(it, policyNow()),
   });
 
   /** For each namespace that has something to report. It makes no call. */

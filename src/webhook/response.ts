@@ -1,10 +1,11 @@
+import { withCode } from '../naming/commands.ts';
 import type { AdmissionRecord } from '../telemetry/audit.ts';
 import { REVIEW_TYPE } from './review.ts';
 import type { Verdict } from './verdict.ts';
 
 function statusOf(verdict: Verdict): object | undefined {
   if (verdict.verdict === 'allowed') return undefined;
-  const message = `${verdict.message} [${verdict.reason}]`;
+  const message = withCode(verdict.message ?? '', verdict.reason);
   if (verdict.verdict === 'unavailable') {
     // kubectl and client-go retry by themselves on this pair.
     return { code: 503, reason: 'ServiceUnavailable', message, details: { retryAfterSeconds: 1 } };

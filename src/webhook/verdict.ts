@@ -1,5 +1,6 @@
 import type { Mode } from '../api/tenancy-policy.ts';
 import type { PatchOperation } from '../kube/client.ts';
+import { withCode } from '../naming/commands.ts';
 import type { HelmCommand } from '../telemetry/audit.ts';
 import { ALLOW_REASONS, DENY_REASONS, FAULT_REASONS } from './reasons.ts';
 
@@ -63,5 +64,5 @@ export function underMode(verdict: Verdict, mode: Mode, { advisory = false } = {
   const allowed: Verdict = { verdict: 'allowed', reason, message, releaseName, holder, warnings, mode };
   const warning = advisory ? `allowed, but ${advice}` : `would be refused under Enforce: ${message}`;
   // The API server drops a warning that has a line break.
-  return withWarnings(allowed, mode === 'Warn' ? [`${warning.replace(/\s+/g, ' ')} [${reason}]`] : []);
+  return withWarnings(allowed, mode === 'Warn' ? [withCode(warning.replace(/\s+/g, ' '), reason)] : []);
 }

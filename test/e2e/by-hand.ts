@@ -31,10 +31,9 @@ export async function helmUser(lab: TestLab, major: 3 | 4) {
       const columns = '-o=custom-columns=:.kind,:.metadata.name,:.metadata.resourceVersion';
       return (await a.kubectl(['get', kinds, columns])).stdout;
     },
-    /** Runs the command that a refusal ends in, as it is, in a shell. */
+    /** Runs the command that a refusal ends in, with the rest of its line, in a shell. */
     paste: async (refusal: string): Promise<void> => {
-      const command =
-        /: (kubectl [^\n]*?) \[\w+\]/.exec(refusal.replaceAll('\\"', '"'))?.[1] ?? `no command in ${refusal}`;
+      const command = /: (kubectl .*\[\w+\].*)/.exec(refusal)?.[1] ?? `no command in ${refusal}`;
       const shell = `kubectl() { ${clusterTool('kubectl')} --as=${a.namespace} "$@"; }; ${command}`;
       expect(await lab.cluster.run('bash', ['-c', shell]), command).toMatchObject({ failed: false });
     },

@@ -19,9 +19,9 @@ async function hasClaim(a: Tenant, name = 'data'): Promise<boolean> {
   return claim !== undefined && claim.metadata.deletionTimestamp === undefined;
 }
 
-function statefulSet(replicas: number | undefined) {
+function statefulSet(replicas: number | undefined, whenScaled: string | null = 'Delete') {
   const { metadata, spec } = volumeClaim('data');
-  const persistentVolumeClaimRetentionPolicy = { whenScaled: 'Delete' };
+  const persistentVolumeClaimRetentionPolicy = whenScaled ? { whenScaled } : undefined;
   const more = {
     replicas,
     serviceName: 'db',
@@ -74,6 +74,50 @@ export function guardsSuite(lab: TestLab, peers: Governing, major: 3 | 4): void 
         callerAddress: '127.0.0.1',
       });
       expect(await summaryOf(a, 'app')).toBeUndefined();
+    });
+
+    test('a chart that an earlier label asked for, which Helm has passed on', async () => {
+      const { chart, helm, paste } = await someone();
+      const [ledger, wiki] = [await chart('ledger', SETTINGS), await chart('wiki', SETTINGS)];
+      await helm(`install app ${ledger}`);
+      await helm(`upgrade app ${wiki} --labels helm-tenancy.dev/replace-chart=wiki`);
+      await paste((await helm(`upgrade app ${ledger}`)).stderr);
+      expect(await helm(`upgrade app ${ledger}`)).toMatchObject(QUIETLY);
+      expect(await helm(`upgrade app ${wiki}`)).toMatchObject(refused('ChartChanged'));
+    });
+
+    test('a hook that would replace a claim, kept or not, unless that is scratch space', async () => {
+      const { a, chart, helm } = await someone();
+      const annotations = { 'helm.sh/hook': 'pre-install,pre-upgrade', 'helm.sh/hook-delete-policy': 'hook-succeeded' };
+      await helm(`install app ${await chart('app', SETTINGS, volumeClaim('data', KEEP))}`);
+      const hooked = await chart('app', SETTINGS, volumeClaim('data', hook('pre-upgrade')));
+      expect((await helm(`upgrade app ${hooked}`)).stderr).toMatch(/a hook of this upgrade.*\[DataAtRisk\]/);
+      expect(await hasClaim(a)).toBe(true);
+
+      await a.kube.create(VOLUME_CLAIMS, volumeClaim('scratch', { namespace: a.namespace, annotations }), soon());
+      const scratch = await chart('app', SETTINGS, volumeClaim('scratch', { annotations }));
+      expect(await helm(`upgrade app ${scratch} --no-hooks`)).toMatchObject(QUIETLY);
+    });
+
+    test('a scale-down under a retention policy that only the live StatefulSet has', async () => {
+      const { a, chart, helm } = await someone();
+      await helm(`install app ${await chart('app', statefulSet(4))}`);
+      expect(await helm(`upgrade app ${await chart('app', statefulSet(3, null))}`)).toMatchObject(QUIETLY);
+      const patch = '-p={"spec":{"persistentVolumeClaimRetentionPolicy":{"whenScaled":"Delete"}}}';
+      await a.kubectl(['patch', 'statefulset/db', patch]);
+      expect(await helm(`upgrade app ${await chart('app', statefulSet(1, null))}`)).toMatchObject(
+        refused('DataAtRisk'),
+      );
+    });
+
+    test(`the clean-up of a failed install with ${atomic}, if it would delete a claim that was there`, async () => {
+      const { a, chart, helm } = await someone();
+      await a.kube.create(VOLUME_CLAIMS, volumeClaim('data', { namespace: a.namespace }), soon());
+      const broken = await chart('app', DATA, invalidService('broken'));
+      expect(await helm(`install app ${broken} ${atomic} --take-ownership --timeout=2s`)).toMatchObject(
+        refused('DataAtRisk'),
+      );
+      expect(await hasClaim(a)).toBe(true);
     });
 
     test('a rollback that drops a claim, even one marked Keep, which Helm would delete', async () => {
@@ -140,7 +184,7 @@ export function guardsSuite(lab: TestLab, peers: Governing, major: 3 | 4): void 
       expect(refusals).toMatchObject(Array(5).fill(refused('ReleaseOwned')));
       expect(await state()).toBe(before);
 
-      await paste(refusals[0]!.stderr);
+      await paste(refusals[2]!.stderr);
       for (const command of ['rollback web', 'uninstall web']) expect(await helm(command)).toMatchObject(QUIETLY);
     });
 
@@ -194,7 +238,7 @@ export function guardsSuite(lab: TestLab, peers: Governing, major: 3 | 4): void 
     test('the uninstall of either of two releases that share a claim', async () => {
       const { a, chart, helm, paste } = await someone();
       const shared = await chart('app', DATA);
-      await helm(`install old ${shared}`);
+      await helm(`install old ${await chart('app', DATA, SETTINGS)}`);
       await a.kubectl(['annotate', 'pvc/data', `helm-tenancy.dev/hand-over-to=${a.namespace}/new`]);
       await helm(`install new ${shared} --take-ownership`);
       await a.kubectl(['annotate', 'pvc/data', 'helm-tenancy.dev/hand-over-to-']);

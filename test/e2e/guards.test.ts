@@ -2,7 +2,8 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { SECRETS } from '../../src/api/built-in.ts';
+import { SECRETS, VOLUME_CLAIMS } from '../../src/api/built-in.ts';
+import { blocks, shell } from '../docs/pages.ts';
 import { claimOf } from '../lab/claims.ts';
 import { argo, crossplane, fleetBundle, flux, k3s, ours } from '../lab/governed.ts';
 import { Governing } from '../lab/governing.ts';
@@ -11,9 +12,10 @@ import { soon } from '../lab/tenant.ts';
 import { useLab } from '../lab/test-lab.ts';
 import { HELM, HELM_USERS, PROGRAM } from '../lab/tools.ts';
 import { until } from '../lab/wait.ts';
+import { uidOf } from './arrange.ts';
 import { byFlux, helmUser, QUIETLY, refused, SETTINGS, succeeded, summaryOf } from './by-hand.ts';
 import { DATABASES, guardsSuite } from './guards.suite.ts';
-import { configMap, hook, rbac, volumeClaim, widgetCrd, yaml } from './objects.ts';
+import { configMap, hook, rbac, volumeClaim, widget, widgetCrd, widgets, yaml } from './objects.ts';
 
 // A default install with no TenancyPolicy. Two replicas, so that one must act on what the other has seen.
 const lab = useLab({ bare: true, replicas: 2 });
@@ -88,6 +90,51 @@ test('the guards fail open, and then go by the live objects of the releases that
     stderr: expect.stringContaining('missed revisions'),
   });
   expect(await helm(`upgrade seen ${one}`)).toMatchObject(refused('ChartChanged'));
+});
+
+test("a missed release's database counts once it is marked, or its record is shown", async () => {
+  const { a, chart, helm, helmAs } = await helmUser(lab, 4);
+  const withDatabase = (name: string) => chart('app', widget(DATABASES, name), configMap(name));
+  const [marked, shown] = [await withDatabase('marked'), await withDatabase('shown')];
+  await helmAs('someone', `install marked ${marked}`);
+  await helmAs('someone', `install shown ${shown}`);
+  await lab.cluster.kubectl(['delete', 'releasesummaries', '--all', `-n=${a.namespace}`]);
+  for (const name of ['marked', 'shown']) {
+    const owner = {
+      apiVersion: `${DATABASES}/v1`,
+      kind: 'Widget',
+      name,
+      uid: await uidOf(a, widgets(DATABASES), name),
+    };
+    await a.kube.create(VOLUME_CLAIMS, volumeClaim(name, { namespace: a.namespace, ownerReferences: [owner] }), soon());
+  }
+
+  await a.kubectl(['annotate', `widgets.${DATABASES}/marked`, 'helm.sh/resource-policy=keep']);
+  expect(await helm('uninstall marked')).toMatchObject(refused('DataAtRisk'));
+  const step = blocks('docs/guards.md', 'sh').find((it) => it.includes('helm-tenancy.dev/show')) ?? 'false';
+  expect((await shell(step, lab.cluster)).exitCode).toBe(0);
+  expect(await helm(`upgrade shown ${await chart('app', SETTINGS)}`)).toMatchObject(refused('DataAtRisk'));
+});
+
+test('a release holds its Secret in another namespace, but only if its writer could have made it there', async () => {
+  const [{ a: home, chart, helm, helmAs }, other] = [await helmUser(lab, 4), await helmUser(lab, 4)];
+  const secretThere = (name: string) => ({ ...configMap(name, { namespace: other.a.namespace }), kind: 'Secret' });
+  await helmAs('someone', `install owner ${await chart('app', secretThere('tls'))}`);
+  const taker = await other.chart('app', secretThere('tls'));
+  expect(await other.helm(`install taker ${taker} --take-ownership`)).toMatchObject(refused('ObjectHeld'));
+
+  await helm(`install forged ${await chart('app', SETTINGS)}`);
+  const { metadata, ...record } = await home.read(SECRETS, 'sh.helm.release.v1.forged.v1');
+  const release = { name: 'forged', namespace: home.namespace, manifest: yaml(secretThere('wanted')) };
+  const data = { release: btoa(gzipSync(JSON.stringify(release)).toString('base64')) };
+  const second = {
+    namespace: home.namespace,
+    name: `${metadata.name}2`,
+    labels: { ...metadata.labels, version: '12' },
+  };
+  await home.kube.create(SECRETS, { ...record, metadata: second, data }, soon());
+  expect((await summaryOf(home, 'forged')).deployed).toMatchObject({ number: 12, objects: [{ name: 'wanted' }] });
+  expect(await other.helm(`install free ${await other.chart('app', secretThere('wanted'))}`)).toMatchObject(QUIETLY);
 });
 
 test('deleting one of two objects that share a release is refused until it keeps the release', async () => {

@@ -13,14 +13,14 @@ afterEach(() => void vi.useRealTimers());
 const pass = (milliseconds = 10) => vi.advanceTimersByTimeAsync(milliseconds);
 
 /** The real controller, with a pool that starts every job at once, and leaves it to the test to end it. */
-async function controlling(policy: object = {}) {
+async function controlling(policy: object = {}, engine = 'helm') {
   const [api, stop] = [new MemoryApi(), new AbortController()];
   const jobs: { ticket: Ticket; job: Job; end: (result: JobResult) => void }[] = [];
   const use = (ticket: Ticket, _signal: AbortSignal, work: (worker: object, turn: object) => Promise<unknown>) =>
     work({ run: (job: Job) => new Promise((end) => jobs.push({ ticket, job, end })) }, { displaced: stop.signal });
   const nothing = () => undefined;
   const controller = new ReleaseController({
-    ...{ kube: api.kube, log: { warn: nothing, debug: nothing }, engine: 'helm', stopping: stop.signal },
+    ...{ kube: api.kube, log: { warn: nothing, debug: nothing }, engine, stopping: stop.signal },
     ...{ pool: { use }, subscriptions: { drop: nothing }, policy: { current: compilePolicy(policy), seen: {} } },
     replica: { term: stop, holds: () => true, within: (_: string, work: () => unknown) => work() },
     ...{ keepClaims: async () => [], isContested: () => false, onChange: nothing },
@@ -62,8 +62,15 @@ test('edits during a pass become one more pass, after it', async () => {
   expect(it.jobs.map(({ ticket }) => ticket.lane)).toEqual(['releases', 'releases']);
 });
 
-test('two objects of one release name never have a pass at once', async () => {
+test('under Helm, a release does not wait for its namesake in another namespace', async () => {
   const it = await controlling();
+  for (const namespace of 'ab') await it.put(namespace, {}, { releaseName: 'same' });
+  await it.put('a', { name: 'second', uid: 'second' }, { releaseName: 'same' });
+  expect(it.jobs.map(({ job }) => job.object.uid)).toEqual(['a', 'b']);
+});
+
+test('under Tiller, two objects of one release name never have a pass at once', async () => {
+  const it = await controlling({}, 'tiller');
   for (const namespace of 'ab') await it.put(namespace, {}, { releaseName: 'same' });
   expect(it.jobs).toHaveLength(1);
   await it.end();

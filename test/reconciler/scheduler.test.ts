@@ -203,6 +203,21 @@ describe('a job that only waits', () => {
     expect(it.displaced()).toBe('');
   });
 
+  test.each([
+    [1000, ''],
+    [6000, 'a1'],
+  ])(
+    'in a large worker, after a download of %i ms, has its rendering cut off for another tenant: %j',
+    async (ms, displaced) => {
+      const it = await waiting('large');
+      await it.add('b1', LARGE);
+      await pass(ms);
+      it.turn('a1').waiting(false);
+      await pass(PATIENCE_MS);
+      expect(it.displaced()).toBe(displaced);
+    },
+  );
+
   test('stays while another job of its worker works', async () => {
     const it = await waiting('busy');
     await it.add('a2');

@@ -23,6 +23,8 @@ test.each([
   ['an empty namespace', `${MAP}  namespace:\n`, [A]],
   ['a repeated key', `${MAP}kind: ConfigMap\n`, [A]],
   ['tags', `${MAP}data:\n  a: !!str 1\n  b: !!binary YQ==\n  c: !!int "3"\n`, [A]],
+  ['a ] that is not indented', `${MAP}spec:\n  ports: [\n    {port: 80}\n  ]\n`, [A]],
+  ['a quote that ends at its key', `${MAP}  annotations:\n    a: '{\n      b\n    }'\ndata: {a: "b"}# c\n`, [A]],
   ['a typed list', '{apiVersion: v1, kind: ConfigMapList, items: [{metadata: {name: a}}]}', [A]],
   ['a generated name', MAP.replace('name', 'generateName'), []],
 ])('a manifest with %s', (_, manifest, objects) => {

@@ -15,7 +15,9 @@ export async function guardChart(command: Command): Promise<Verdict | undefined>
   // An attempt under the same number was never stored.
   if (current.number >= revision) return undefined;
   const annotated = owners.map(({ object }) => object.metadata.annotations?.[REPLACE_CHART]);
-  if ([labels[REPLACE_CHART], summary?.replaceChart, ...annotated].includes(chart)) return undefined;
+  // Helm passes a label on to later revisions, so one that the current revision has is spent.
+  const mayLabel = current.consent !== chart;
+  if ([mayLabel && labels[REPLACE_CHART], summary?.replaceChart, ...annotated].includes(chart)) return undefined;
   if (owners.some(({ kind, object }) => kind.reinstalls?.changesChartInPlace?.(object))) return undefined;
 
   const owner = controlledBy(command);
@@ -25,7 +27,7 @@ export async function guardChart(command: Command): Promise<Verdict | undefined>
     'ChartChanged',
     `release ${quote(release.name)} runs the chart ${quote(current.chart)}, and this upgrade would replace it with ` +
       `${quote(chart)}. If they are two applications, use another release name. To replace it, ` +
-      `${owner ? '' : `add --labels ${shellWord(consent)}, or `}first run: ` +
+      `${owner || !mayLabel ? '' : `add --labels ${shellWord(consent)}, or `}first run: ` +
       annotateCommand([owner ? refTo(owner.kind, owner.object) : stored], consent),
   );
 }

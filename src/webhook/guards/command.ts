@@ -1,5 +1,6 @@
 import type { ListedObject, Summary } from '../../api/release-summary.ts';
 import { refId } from '../../manifest/refs.ts';
+import { withCode } from '../../naming/commands.ts';
 import { holderId } from '../../naming/holder.ts';
 import { summarize, withAttempt } from '../../records/summary.ts';
 import { allow, type Verdict, withWarnings } from '../verdict.ts';
@@ -27,7 +28,7 @@ export async function judgeCommand(known: KnownRelease, command: Command): Promi
       const note = await noteOfRefusal(command, verdict);
       await remember(command, known, (summary) => withNote(summary, command, note));
       // helm uninstall hides the reason for a refusal, and prints warnings.
-      verdict = withWarnings(verdict, [`${verdict.message} [${verdict.reason}]`]);
+      verdict = withWarnings(verdict, [withCode(verdict.message ?? '', verdict.reason)]);
     }
   } catch (error) {
     // Without its note, a refused uninstall would still delete every object, and leave the release as deployed.

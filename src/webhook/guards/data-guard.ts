@@ -1,31 +1,40 @@
 import { STATEFUL_SETS } from '../../api/built-in.ts';
 import type { ListedObject } from '../../api/release-summary.ts';
-import { ALLOW_DELETE, RESOURCE_POLICY, whyScalingLosesData } from '../../manifest/data.ts';
+import { ALLOW_DELETE, isStatefulSet, RESOURCE_POLICY, whyScalingLosesData } from '../../manifest/data.ts';
+import { HOOK_DELETE_POLICY } from '../../manifest/hooks.ts';
+import { isOnlyHelms } from '../../manifest/managed-fields.ts';
 import { refId } from '../../manifest/refs.ts';
-import { holderId } from '../../naming/holder.ts';
-import {
-  type AtRisk,
-  annotateAtRisk,
-  deletedByUninstall,
-  describeAtRisk,
-  holdingData,
-  isMarkedKeep,
-  mayBeDeleted,
-} from '../../records/data-at-risk.ts';
+import { valueAt } from '../../naming/field-values.ts';
+import { type AtRisk, annotateAtRisk, describeAtRisk, letGo, mayBeDeleted } from '../../records/data-at-risk.ts';
 import type { Listing } from '../../records/listing.ts';
 import { newestOf, upgradeBaseOf } from '../../records/summary.ts';
 import { deny, quote, type Verdict } from '../verdict.ts';
-import { describeOwner, firstShared } from './held-objects.ts';
-import { isSurelyNotController, mayWorkByHand } from './owner-guard.ts';
-import { type Command, isVisible } from './review.ts';
+import { type Command, isVisible, visibleData } from './review.ts';
+import { guardUninstall } from './uninstall-guard.ts';
 
-const letGo = (found: AtRisk[]): string => annotateAtRisk(found, `${ALLOW_DELETE}=true`);
+const RETENTION = 'persistentVolumeClaimRetentionPolicy';
 
-/** Refuses an upgrade, rollback or uninstall with which data would go that nobody has let go. */
+/** Refuses a command with which data would go that nobody has let go. */
 export async function guardData(command: Command): Promise<Verdict | undefined> {
   const { action, listing } = command;
-  if (listing === undefined || action === 'install') return undefined;
-  return action === 'uninstall' ? guardUninstall(command, listing) : guardRevision(command, listing);
+  if (listing === undefined) return undefined;
+  if (action === 'uninstall') return guardUninstall(command, listing);
+  return (await guardHooks(command, listing)) ?? (action === 'install' ? undefined : guardRevision(command, listing));
+}
+
+/** Helm replaces a hook's object whatever its resource policy says. One that goes after each run is only scratch space. */
+async function guardHooks(command: Command, { hooks }: Listing): Promise<Verdict | undefined> {
+  const { action, release } = command;
+  const running = hooks.filter(({ events, replaces }) => replaces && events.some((it) => it.endsWith(`-${action}`)));
+  const replaced = (await visibleData(command, running)).filter(
+    (it) => !mayBeDeleted(it) && !it.annotations[HOOK_DELETE_POLICY]?.includes('hook-succeeded'),
+  );
+  if (replaced.length === 0) return undefined;
+  return deny(
+    'DataAtRisk',
+    `a hook of this ${action} of release ${quote(release.name)} would delete ${describeAtRisk(replaced)}. ` +
+      `To keep it, take that hook out of the chart. To let it go: ${letGo(replaced)}`,
+  );
 }
 
 async function guardRevision(command: Command, listing: Listing): Promise<Verdict | undefined> {
@@ -61,81 +70,20 @@ async function scaledDown(command: Command, listing: Listing, before: ListedObje
   const replicasIn = (objects: ListedObject[] | undefined, id: string): number | undefined =>
     objects?.find((it) => refId(it) === id)?.replicas;
   const found: AtRisk[] = [];
-  for (const { spec, ...object } of listing.objects) {
-    if (spec === undefined) continue;
+  for (const { whenScaled, ...object } of listing.objects.filter(isStatefulSet)) {
     const id = refId(object);
     // Replicas that neither revision sets are an autoscaler's, and Helm leaves them alone.
     if (object.replicas === undefined && replicasIn(before, id) === undefined) continue;
     const undoesFailure = action === 'rollback' && summary?.attempt !== undefined;
     if (undoesFailure && (object.replicas ?? 1) >= (replicasIn(summary.deployed?.objects, id) ?? 1)) continue;
     const live = await context.kube.get(STATEFUL_SETS, object, signal);
-    const why = live && whyScalingLosesData(live, { ...live, spec });
+    if (live === undefined) continue;
+    // A policy that the chart lacks stays if someone else has set it, and goes if an earlier revision did.
+    const staying = isOnlyHelms(live, RETENTION) ? undefined : valueAt(live, 'spec', RETENTION);
+    const changed = { replicas: object.replicas, [RETENTION]: whenScaled ? { whenScaled } : staying };
+    const why = whyScalingLosesData(live, { ...live, spec: { ...(live['spec'] as object), ...changed } });
     if (why && (await isVisible(command, object)))
       found.push({ object, why, annotations: live.metadata.annotations ?? {} });
   }
   return found.filter((it) => !mayBeDeleted(it));
-}
-
-async function guardUninstall(command: Command, listing: Listing): Promise<Verdict | undefined> {
-  const found = await visibleData(command, deletedByUninstall(listing.objects));
-  const what = `uninstalling release ${quote(command.release.name)} would delete`;
-  const marked = found.filter(isMarkedKeep);
-  if (marked.length > 0) {
-    return deny(
-      'DataAtRisk',
-      `${what} ${describeAtRisk(marked)}. It is marked ${RESOURCE_POLICY}=keep, but an uninstall honours that only in ` +
-        `the chart. To keep it, upgrade to a chart that has the mark. To let it go: ${annotateAtRisk(marked, `${RESOURCE_POLICY}-`)}`,
-    );
-  }
-  const unconsented = found.filter((it) => !mayBeDeleted(it));
-  const shared = await firstShared(
-    command,
-    unconsented.map(({ object }) => object),
-  );
-  if (shared !== undefined) {
-    const theirs = unconsented.filter(({ object }) => refId(object) === refId(shared.object));
-    return deny(
-      'DataAtRisk',
-      `${what} ${describeAtRisk(theirs)}, which ${await describeOwner(command, shared)} has too. To let it go, annotate it ` +
-        `with ${ALLOW_DELETE}=true. To keep it, upgrade to a chart without it after: ${annotateAtRisk(theirs, `${RESOURCE_POLICY}=keep`)}`,
-    );
-  }
-  const unasked = unconsented.filter((it) => !(isFailedInstall(command) && wasCreated(command, it)));
-  const owner = unasked.length > 0 ? await stayingOwner(command) : undefined;
-  if (owner === undefined) return undefined;
-  return deny(
-    'DataAtRisk',
-    `${what} ${describeAtRisk(unasked)}, although the object that owns the release stays. To keep it, undo what made ` +
-      `its controller uninstall, or have the chart mark it ${RESOURCE_POLICY}=keep. To let it go: ${letGo(unasked)}`,
-    { holder: owner },
-  );
-}
-
-function isFailedInstall({ summary, request, revision }: Command): boolean {
-  const status = request.oldObject?.metadata.labels?.['status'];
-  return summary?.neverDeployed ?? (status === 'pending-install' || (status === 'failed' && revision === 1));
-}
-
-/** Without a summary, what a failed install lists is taken for its own. */
-function wasCreated({ summary }: Command, { object }: AtRisk): boolean {
-  const noted = summary?.attempt?.objects.find((it) => refId(it) === refId(object));
-  return noted === undefined || noted.created === true;
-}
-
-/** The object whose controller may be uninstalling the release, although nobody has deleted that object. */
-async function stayingOwner(command: Command): Promise<string | undefined> {
-  const { context, signal, owners, summary, user } = command;
-  if (owners.length > 0 && (mayWorkByHand(command) || isSurelyNotController(command))) return undefined;
-  // An object that was given another release name no longer holds this one.
-  const renamed = owners.length === 0 && summary?.controller === user ? summary.owner : undefined;
-  const owner = renamed === undefined ? owners[0] : await context.holders.read(renamed, signal);
-  return owner && !owner.object.metadata.deletionTimestamp ? holderId(owner.kind, owner.object.metadata) : undefined;
-}
-
-async function visibleData(command: Command, objects: ListedObject[]): Promise<AtRisk[]> {
-  const found = await holdingData(command.live, objects, command);
-  const visible = await Promise.all(
-    found.map(async ({ object }) => object.namespace === command.release.namespace || isVisible(command, object)),
-  );
-  return found.filter((_, index) => visible[index]);
 }

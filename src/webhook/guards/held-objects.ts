@@ -1,5 +1,6 @@
 import type { ObjectMeta } from '../../api/object.ts';
 import type { ListedObject, Summary } from '../../api/release-summary.ts';
+import { mapConcurrently } from '../../async/map-concurrently.ts';
 import { mayNameHolder } from '../../claims/reveal.ts';
 import { consentOn } from '../../manifest/data.ts';
 import { annotatedRelease } from '../../manifest/ownership.ts';
@@ -66,8 +67,12 @@ async function stillHolds(
 async function* listedByOthers(command: Command, objects: ListedObject[]): AsyncGenerator<Held> {
   const { context, live, signal, release } = command;
   for (const [namespace, nearby] of Map.groupBy(objects, (it) => it.namespace ?? release.namespace)) {
-    for (const { metadata, spec } of await context.summaries.list({ namespace }, signal)) {
-      const owner = { namespace, name: metadata.name };
+    const atHome = await context.summaries.list({ namespace }, signal);
+    const visiting = await mapConcurrently(context.index.withSecretsIn(namespace), (it) =>
+      context.summaries.read(it, signal),
+    );
+    for (const { metadata, spec } of [...atHome, ...visiting.filter((it) => it !== undefined)]) {
+      const owner = { namespace: metadata.namespace ?? '', name: metadata.name };
       const theirs = new Set(objectsOf(spec).map(refId));
       const held = nearby.filter(
         (it) => theirs.has(refId(it)) && spec.liveMarks?.[refId(it)]?.[HAND_OVER_ANNOTATION] !== offerTo(release),

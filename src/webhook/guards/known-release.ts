@@ -1,12 +1,15 @@
 import { SECRETS } from '../../api/built-in.ts';
 import { namespaceName } from '../../api/fields.ts';
 import type { KubeObject } from '../../api/object.ts';
-import type { ReleaseSummary, Summary } from '../../api/release-summary.ts';
+import type { ListedObject, ReleaseSummary, Summary } from '../../api/release-summary.ts';
+import { mapConcurrently } from '../../async/map-concurrently.ts';
 import { subjectMay } from '../../kube/access-review.ts';
 import type { StoredRelease } from '../../naming/stored-release.ts';
 import type { Listing, Reading } from '../../records/listing.ts';
 import { locateListing } from '../../records/locate.ts';
 import type { GuardReview } from './review.ts';
+
+const MAX_NAMESPACES = 16;
 
 /** The release that a record belongs to, and its summary. */
 export interface KnownRelease {
@@ -51,15 +54,33 @@ export async function readRecord(
  * record's own is believed only from a writer who could have stored the record there, or once such a writer has.
  */
 async function elsewhere(
-  { context, request, signal }: GuardReview,
+  review: GuardReview,
   beside: KnownRelease,
   { release: { namespace } }: Listing,
 ): Promise<KnownRelease | undefined> {
   if (namespace === beside.storageNamespace || !namespaceName.safeParse(namespace).success) return undefined;
   const release = { ...beside.release, namespace };
-  const known = { ...beside, release, stored: await context.summaries.read(release, signal) };
-  const proof = { verb: 'create', group: '', resource: SECRETS.plural, namespace };
-  return summaryOf(known) || (await subjectMay(context.kube, request.userInfo, proof, signal)) ? known : undefined;
+  const known = { ...beside, release, stored: await review.context.summaries.read(release, review.signal) };
+  return summaryOf(known) || (await mayStoreIn(namespace, review)) ? known : undefined;
+}
+
+/** The other namespaces in which a revision has Secrets. A writer who could not have made those holds none of them. */
+export async function secretsElsewhere(
+  review: GuardReview,
+  release: StoredRelease,
+  objects: ListedObject[],
+): Promise<string[] | undefined> {
+  const secrets = objects.filter(({ kind, namespace }) => kind === SECRETS.kind && namespace !== release.namespace);
+  const namespaces = [...new Set(secrets.flatMap(({ namespace }) => namespaceName.safeParse(namespace).data ?? []))];
+  const proven = await mapConcurrently(namespaces.slice(0, MAX_NAMESPACES), async (it) =>
+    (await mayStoreIn(it, review)) ? [it] : [],
+  );
+  return proven.flat().length > 0 ? proven.flat() : undefined;
+}
+
+function mayStoreIn(namespace: string, { context, request, signal }: GuardReview): Promise<boolean> {
+  const permission = { verb: 'create', group: '', resource: SECRETS.plural, namespace };
+  return subjectMay(context.kube, request.userInfo, permission, signal);
 }
 
 /** Changes the release's summary, or deletes it if `change` returns undefined. A dry run changes nothing. */

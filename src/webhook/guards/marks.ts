@@ -2,10 +2,14 @@ import type { KubeObject } from '../../api/object.ts';
 import { REPLACE_CHART, type Summary } from '../../api/release-summary.ts';
 import { annotatedRelease } from '../../manifest/ownership.ts';
 import { refId } from '../../manifest/refs.ts';
+import { releaseNameProblem } from '../../naming/release-name.ts';
 import { marksIn } from '../../records/listing.ts';
-import { objectsOf } from '../../records/summary.ts';
+import { newestOf, objectsOf } from '../../records/summary.ts';
 import { allow, type Verdict } from '../verdict.ts';
 import { type GuardReview, refOf } from './review.ts';
+
+/** Of a release none of whose revisions we have seen. */
+const MAX_UNLISTED = 100;
 
 /**
  * Notes the annotations of consent as they are written to a release's object. That is how they come to count on a
@@ -14,12 +18,16 @@ import { type GuardReview, refOf } from './review.ts';
 export async function noteMarks({ context, request, signal }: GuardReview, object: KubeObject): Promise<Verdict> {
   const { metadata } = object;
   const release = annotatedRelease(metadata);
-  if (!release?.namespace || request.dryRun) return allow('NotGoverned');
+  if (!release?.namespace || releaseNameProblem(release.name) || request.dryRun) return allow('NotGoverned');
   const id = refId(refOf(request, object));
   const [chartBefore, chart] = [request.oldObject?.metadata, metadata].map((it) => it?.annotations?.[REPLACE_CHART]);
-  const change = (summary: Summary | undefined): Summary | undefined => {
-    // Anyone can name a release in an annotation, so the release has to list the object too.
-    if (!summary || !objectsOf(summary).some((it) => refId(it) === id)) return summary;
+  const change = (stored: Summary | undefined): Summary | undefined => {
+    // Anyone can name a release in an annotation, so the release has to list the object too, or have it at home.
+    const isAtHome =
+      metadata.namespace === release.namespace && Object.keys(stored?.liveMarks ?? {}).length < MAX_UNLISTED;
+    const summary = stored ?? { storageNamespace: release.namespace };
+    const isListed = objectsOf(summary).some((it) => refId(it) === id);
+    if (!isListed && !(isAtHome && newestOf(summary) === undefined)) return stored;
     return {
       ...summary,
       liveMarks: { ...summary.liveMarks, [id]: marksIn(metadata.annotations) ?? {} },

@@ -18,7 +18,7 @@ export async function guardObjects(command: Command): Promise<Verdict | undefine
     if ((await isVisible(command, found.object)) && held.push(found) === MOST_NAMED) break;
   }
   if (held[0] === undefined) {
-    const unread = `helm-tenancy could not check ${listing.unread} of the objects, which are not standard YAML.`;
+    const unread = `helm-tenancy could not check ${listing.unread} of the objects, whose YAML it cannot parse.`;
     return allow('ObjectsFree', { warnings: listing.unread > 0 ? [unread] : undefined });
   }
   const describe = async (it: Held) => `${describeRef(it.object)} belongs to ${await describeOwner(command, it)}`;

@@ -1,6 +1,6 @@
 import type { LiveHolder } from '../../claims/holder-check.ts';
 import { mayNameHolder } from '../../claims/reveal.ts';
-import { kubectl } from '../../naming/commands.ts';
+import { kubectl, patchCommand } from '../../naming/commands.ts';
 import { isSuspended, keysOf, refTo } from '../../naming/governed-kind.ts';
 import { describeHolderTo, holderId } from '../../naming/holder.ts';
 import { CLUSTER_WIDE, LOCAL_CLUSTER, sameKey } from '../../naming/key.ts';
@@ -80,6 +80,6 @@ export async function guardOwner(command: Command): Promise<Verdict | undefined>
     ? `Ask its owner, or use another release name than these: helm list -n ${record.namespace}`
     : kind.suspendPatch === undefined
       ? `Change that object instead: ${kubectl('edit', target)}`
-      : `Change that object instead, or suspend it to work by hand: ${kubectl('patch', target, '--type=merge', '-p', JSON.stringify(kind.suspendPatch))}`;
+      : `Change that object instead, or suspend it to work by hand: ${patchCommand(target, kind.suspendPatch)}`;
   return deny('ReleaseOwned', `${owned}, and ${quote(user)} is not its controller. ${wayOn}`, { holder });
 }

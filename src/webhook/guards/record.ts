@@ -10,7 +10,7 @@ import type { StoredRelease } from '../../naming/stored-release.ts';
 import { endsWith, isContinuedBy, newestOf, summarize, withDeployed, withFailure } from '../../records/summary.ts';
 import { allow, type Verdict, withWarnings } from '../verdict.ts';
 import { judgeCommand } from './command.ts';
-import { besideRecord, readRecord, remember, summaryOf } from './known-release.ts';
+import { besideRecord, readRecord, remember, secretsElsewhere, summaryOf } from './known-release.ts';
 import { ownersOf } from './owner-guard.ts';
 import { refusalOf } from './refused-uninstall.ts';
 import { type Action, type GuardReview, refOf } from './review.ts';
@@ -59,7 +59,7 @@ function actionBegunBy({ status, statusBefore }: RecordWrite): Action | undefine
 
 async function reviewCommand(
   review: GuardReview,
-  { record, storage, number }: RecordWrite,
+  { record, storage, number, statusBefore }: RecordWrite,
   action: Action,
 ): Promise<Verdict> {
   const [{ known, reading }, owners] = await Promise.all([
@@ -68,7 +68,17 @@ async function reviewCommand(
   ]);
   // An install starts anew. An uninstall makes no revision, so it continues a summary that has its record.
   const before = action === 'install' ? undefined : summaryOf(known);
-  const summary = before && isContinuedBy(before, action === 'uninstall' ? number + 1 : number) ? before : undefined;
+  const isContinued = before && isContinuedBy(before, action === 'uninstall' ? number + 1 : number);
+  const listing = 'problem' in reading ? undefined : reading;
+  // The record that an uninstall starts from says all that a missing summary would.
+  const learnt =
+    action === 'uninstall' && statusBefore === 'deployed' && listing
+      ? withDeployed(
+          before ?? { storageNamespace: storage.namespace },
+          summarize(number, listing.chart, listing.objects),
+        )
+      : undefined;
+  const summary = isContinued ? before : learnt;
   const verdict = await judgeCommand(known, {
     ...review,
     action,
@@ -77,7 +87,7 @@ async function reviewCommand(
     labels: record.metadata.labels ?? {},
     record: refOf(review.request, record),
     revision: number,
-    listing: 'problem' in reading ? undefined : reading,
+    listing,
     summary,
     owners,
   });
@@ -95,14 +105,23 @@ async function noteOutcome(review: GuardReview, write: RecordWrite): Promise<voi
   const restored = statusBefore === undefined;
   // Helm passes a record's labels on to the next revision, so on anyone else's record our mark may be a leftover.
   const mark = byReconciler || restored ? markIn(record.metadata.labels) : undefined;
+  const replaceChart = record.metadata.annotations?.[REPLACE_CHART]?.slice(0, 253);
+  const deployed = seen &&
+    status === 'deployed' && {
+      ...seen,
+      consent: record.metadata.labels?.[REPLACE_CHART],
+      secretsIn: await secretsElsewhere(review, known.release, seen.objects),
+    };
   await remember(review, known, (summary): Summary | undefined => {
     if (status === 'uninstalled') return endsWith(summary, write) ? undefined : summary;
-    if (status === statusBefore)
-      return { ...summary, replaceChart: record.metadata.annotations?.[REPLACE_CHART]?.slice(0, 253) };
+    if (status === statusBefore) {
+      const isMissed = deployed && number > (newestOf(summary)?.number ?? 0);
+      return { ...(isMissed ? withDeployed(summary, deployed) : summary), replaceChart };
+    }
     if (seen && status === 'failed' && !restored) return withFailure(summary, seen, statusBefore === 'pending-install');
-    if (!seen || status !== 'deployed') return summary;
+    if (!deployed) return summary;
     return {
-      ...withDeployed(summary, seen),
+      ...withDeployed(summary, deployed),
       ...(mark && { owner: holderId(HELM_RELEASES, mark), controller: undefined }),
       restoredAt: restored ? new Date(review.context.kube.clock.now()).toISOString() : undefined,
     };

@@ -19,7 +19,7 @@ export async function noteOfRefusal(
   { context, policy, live, listing, user }: Command,
   { reason, message = '' }: Verdict,
 ): Promise<RefusedUninstall> {
-  const hooks = listing?.hooks.filter(({ onDelete }) => onDelete) ?? [];
+  const hooks = listing?.hooks.filter(({ events }) => events.some((it) => it.endsWith('-delete'))) ?? [];
   const objects = deletedByUninstall(listing?.objects ?? []);
   const holdsData = (it: ListedObject): boolean => isStatefulSet(it) || whyTypeHoldsData(it, policy) !== undefined;
   const sample = await live.read(objects.slice(0, 16));

@@ -7,6 +7,7 @@ import { Reflector } from '../../kube/reflector.ts';
 import { digest } from '../../naming/digest.ts';
 import type { StoredRelease } from '../../naming/stored-release.ts';
 import { COMMON_KINDS, HELM_OBJECTS, releaseShownBy } from '../../records/live-objects.ts';
+import { SECRETS_IN } from '../../records/summaries.ts';
 import type { Logger } from '../../telemetry/log.ts';
 
 const SURVEY_EVERY_MS = 600_000;
@@ -33,16 +34,22 @@ export class ReleaseIndex {
       log,
       resource: RELEASE_SUMMARIES,
       selection: { metadataOnly: true },
-      slim: ({ apiVersion, kind, metadata: { namespace, name } }) => ({
+      slim: ({ apiVersion, kind, metadata: { namespace, name, labels } }) => ({
         apiVersion,
         kind,
-        metadata: { namespace, name },
+        metadata: { namespace, name, labels },
       }),
     });
   }
 
   mayHave(release: StoredRelease): boolean {
     return (this.#surveyed?.has(idOf(release)) ?? true) || this.#summaries.get(release) !== undefined;
+  }
+
+  /** The releases of other namespaces that have Secrets in this one. */
+  withSecretsIn(namespace: string): StoredRelease[] {
+    const found = this.#summaries.values().filter(({ metadata }) => metadata.labels?.[SECRETS_IN + namespace]);
+    return Array.from(found, ({ metadata: { namespace = '', name } }) => ({ namespace, name }));
   }
 
   /** Never rejects. */

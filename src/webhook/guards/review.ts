@@ -9,6 +9,7 @@ import type { StoredRelease } from '../../naming/stored-release.ts';
 import { modeNamespaces } from '../../policy/assess.ts';
 import { type Guard, guardMode } from '../../policy/guards.ts';
 import type { Policy } from '../../policy/policy.ts';
+import { type AtRisk, holdingData } from '../../records/data-at-risk.ts';
 import type { Listing } from '../../records/listing.ts';
 import type { LiveObjects } from '../../records/live-objects.ts';
 import type { HelmCommand } from '../../telemetry/audit.ts';
@@ -80,4 +81,13 @@ export async function isVisible({ context, request, signal }: GuardReview, objec
   const { namespace, name } = object;
   const permission = { verb: 'get', group: resource.group, resource: resource.plural, namespace, name };
   return subjectMay(context.kube, request.userInfo, permission, signal);
+}
+
+/** Which of these objects hold data, as far as the writer may learn that. */
+export async function visibleData(command: Command, objects: ListedObject[]): Promise<AtRisk[]> {
+  const found = await holdingData(command.live, objects, command);
+  const visible = await Promise.all(
+    found.map(async ({ object }) => object.namespace === command.release.namespace || isVisible(command, object)),
+  );
+  return found.filter((_, index) => visible[index]);
 }

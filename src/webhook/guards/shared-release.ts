@@ -2,7 +2,7 @@ import { partiesOf } from '../../claims/claim.ts';
 import type { LiveHolder } from '../../claims/holder-check.ts';
 import { mayNameHolder } from '../../claims/reveal.ts';
 import type { Release } from '../../naming/adapter.ts';
-import { kubectl } from '../../naming/commands.ts';
+import { kubectl, patchCommand } from '../../naming/commands.ts';
 import { isOurKind, keysOfRelease, namespacesOf, refTo } from '../../naming/governed-kind.ts';
 import { describeHolderTo, holderId } from '../../naming/holder.ts';
 import { MAX_RELEASES } from '../../policy/name-rules.ts';
@@ -33,7 +33,7 @@ export async function guardSharedRelease(review: GuardReview, deleted: LiveHolde
   const objection = deny(
     'ReleaseOwned',
     `${used}, and deleting this object would uninstall it. First make this object keep its release (${kind.wording.toKeep}): ` +
-      (patch ? kubectl('patch', target, '--type=merge', '-p', JSON.stringify(patch)) : kubectl('edit', target)),
+      (patch ? patchCommand(target, patch) : kubectl('edit', target)),
     { holder, releaseName: release.name, advice: `${used}, which may lose its workload with this object.` },
   );
   const verdict = await underGuard(review, policy.guards.helmCli, objection, deleted);

@@ -1,0 +1,82 @@
+import { ALLOW_DELETE, RESOURCE_POLICY } from '../../manifest/data.ts';
+import { refId } from '../../manifest/refs.ts';
+import { holderId } from '../../naming/holder.ts';
+import {
+  type AtRisk,
+  annotateAtRisk,
+  deletedByUninstall,
+  describeAtRisk,
+  isMarkedKeep,
+  letGo,
+  mayBeDeleted,
+} from '../../records/data-at-risk.ts';
+import type { Listing } from '../../records/listing.ts';
+import { deny, quote, type Verdict } from '../verdict.ts';
+import { describeOwner, firstShared } from './held-objects.ts';
+import { isSurelyNotController, mayWorkByHand } from './owner-guard.ts';
+import { type Command, visibleData } from './review.ts';
+
+/** An uninstall asks for its release's data to go. This refuses one that would take more, or that nobody asked for. */
+export async function guardUninstall(command: Command, listing: Listing): Promise<Verdict | undefined> {
+  const found = await visibleData(command, deletedByUninstall(listing.objects));
+  const what = `uninstalling release ${quote(command.release.name)} would delete`;
+  const marked = found.filter(isMarkedKeep);
+  if (marked.length > 0) {
+    return deny(
+      'DataAtRisk',
+      `${what} ${describeAtRisk(marked)}. It is marked ${RESOURCE_POLICY}=keep, but an uninstall honours that only in ` +
+        `the chart. To keep it, upgrade to a chart that has the mark. To let it go: ${annotateAtRisk(marked, `${RESOURCE_POLICY}-`)}`,
+    );
+  }
+  const unconsented = found.filter((it) => !mayBeDeleted(it));
+  const shared = await firstShared(
+    command,
+    unconsented.map(({ object }) => object),
+  );
+  if (shared !== undefined) {
+    const theirs = unconsented.filter(({ object }) => refId(object) === refId(shared.object));
+    return deny(
+      'DataAtRisk',
+      `${what} ${describeAtRisk(theirs)}, which ${await describeOwner(command, shared)} has too. To let it go, annotate it ` +
+        `with ${ALLOW_DELETE}=true. To keep it, upgrade to a chart without it after: ${annotateAtRisk(theirs, `${RESOURCE_POLICY}=keep`)}`,
+    );
+  }
+  const unasked = unconsented.filter((it) => !(isFailedInstall(command) && wasCreated(command, it)));
+  // Such an uninstall may be the install's own clean-up, as with --atomic.
+  if (unasked.length > 0 && isFailedInstall(command)) {
+    return deny(
+      'DataAtRisk',
+      `${what} ${describeAtRisk(unasked)}, which was there before its failed install. To keep it, correct the release ` +
+        `with helm upgrade. To let it go: ${letGo(unasked)}`,
+    );
+  }
+  const owner = unasked.length > 0 ? await stayingOwner(command) : undefined;
+  if (owner === undefined) return undefined;
+  return deny(
+    'DataAtRisk',
+    `${what} ${describeAtRisk(unasked)}, although the object that owns the release stays. To keep it, undo what made ` +
+      `its controller uninstall, or have the chart mark it ${RESOURCE_POLICY}=keep. To let it go: ${letGo(unasked)}`,
+    { holder: owner },
+  );
+}
+
+function isFailedInstall({ summary, request, revision }: Command): boolean {
+  const status = request.oldObject?.metadata.labels?.['status'];
+  return summary?.neverDeployed ?? (status === 'pending-install' || (status === 'failed' && revision === 1));
+}
+
+/** Without a summary, what a failed install lists is taken for its own. */
+function wasCreated({ summary }: Command, { object }: AtRisk): boolean {
+  const noted = summary?.attempt?.objects.find((it) => refId(it) === refId(object));
+  return noted === undefined || noted.created === true;
+}
+
+/** The object whose controller may be uninstalling the release, although nobody has deleted that object. */
+async function stayingOwner(command: Command): Promise<string | undefined> {
+  const { context, signal, owners, summary, user } = command;
+  if (owners.length > 0 && (mayWorkByHand(command) || isSurelyNotController(command))) return undefined;
+  // An object that was given another release name no longer holds this one.
+  const renamed = owners.length === 0 && summary?.controller === user ? summary.owner : undefined;
+  const owner = renamed === undefined ? owners[0] : await context.holders.read(renamed, signal);
+  return owner && !owner.object.metadata.deletionTimestamp ? holderId(owner.kind, owner.object.metadata) : undefined;
+}
