@@ -188,6 +188,8 @@ export const helmReleaseStatus = z.object({
     .optional()
     .describe('The deployed revision was made by the rollback command, not by the spec.'),
   repaired: z.string().optional().describe('Identifies the last request for a repair that was carried out.'),
+  repairAtRisk: z.array(objectRef).optional().describe('Objects whose data a repair would lose.'),
+  checked: z.string().optional().describe('Identifies the retry annotation at the last look at drift and health.'),
   monitorAt: time.optional().describe('When drift and health are looked at again, after that passed a limit.'),
   takenOver: z
     .string()

@@ -15,6 +15,8 @@ export interface ChartRequest {
   access: RepositoryAccess;
   /** The deployed version. While it fits `version`, no older one is chosen. */
   deployed?: string;
+  /** A version that could not be installed. It is chosen only if no other fits. */
+  failed?: string;
   /** How old a list of versions may be. Without it, a range sees the newest. */
   maxAgeMs?: number;
   /** Registries are reached without TLS. */

@@ -9,7 +9,7 @@ const WITH_BUILD = /^(=? *v?\d[a-zA-Z0-9.-]*)[+_]([a-zA-Z0-9.-]+)$/;
 
 /** Helm's ranges ignore build metadata, so a version that names a build is looked for only among that build's. */
 export async function chooseVersion(
-  { name, version, deployed }: { name: string; version: string; deployed?: string },
+  { name, version, deployed, failed }: { name: string; version: string; deployed?: string; failed?: string },
   versions: string[],
   pickVersion: PickVersion,
   signal: AbortSignal,
@@ -20,7 +20,11 @@ export async function chooseVersion(
   const range = build === undefined ? version : `${base}+${build}`;
   // The deployed version competes even when the repository has lost it, so that no older one wins.
   const lost = deployed !== undefined && build === undefined && !versions.includes(deployed) ? [deployed] : [];
-  const chosen = candidates.length === 0 ? undefined : await pickVersion([...candidates, ...lost], range, signal);
+  const pickAmong = async (some: string[]) =>
+    some.length === 0 ? undefined : pickVersion([...some, ...lost], range, signal);
+  const hasFailed = failed !== undefined && failed !== deployed && candidates.includes(failed);
+  const other = hasFailed ? await pickAmong(candidates.filter((it) => it !== failed)) : undefined;
+  const chosen = other ?? (await pickAmong(candidates));
   if (chosen !== undefined && lost.includes(chosen))
     throw unavailable(
       `the repository no longer lists version ${JSON.stringify(chosen)} of chart ${name}, which is deployed, nor a newer one that fits. To go down, set spec.version to an older one.`,

@@ -6,7 +6,7 @@ import type { KubeObject } from '../api/object.ts';
 import { secretText } from '../kube/secret-data.ts';
 import { distinctRefs } from '../manifest/refs.ts';
 import { tableWith } from '../manifest/set-flag.ts';
-import type { Table } from '../manifest/values.ts';
+import { overlay, parseValues, type Table } from '../manifest/values.ts';
 import { digest } from '../naming/digest.ts';
 import { quote } from '../naming/quote.ts';
 import { MIB, Outgrown } from '../sandbox/limits.ts';
@@ -27,6 +27,15 @@ export interface ValuesSource extends KubeObject {
   binaryData?: Record<string, string>;
 }
 
+/** An entry of spec.valuesFrom that has a targetPath, with what its key holds. */
+interface SingleValue {
+  index: number;
+  targetPath: string;
+  found: string;
+  origin: string;
+  isSecret: boolean;
+}
+
 function configMapText(configMap: ValuesSource, key: string): string | undefined {
   const { data = {}, binaryData } = configMap;
   return Object.hasOwn(data, key) ? data[key] : secretText({ ...configMap, data: binaryData }, key);
@@ -44,14 +53,16 @@ export async function loadValues(
   const { namespace } = deployer;
   const values: Values = { texts: [], origins: [], secrets: [] };
   let length = 0;
-  function add(text: string, origin: string): void {
+  function add(text: string, origin: string, isSecret = false): void {
     length += text.length;
     if (length > sandbox.room.memoryMiB * (MIB / 64))
       throw sandbox.isSmall ? new Outgrown('memory') : tooLarge(sandbox);
     values.texts.push(text);
     values.origins.push(origin);
+    if (isSecret) values.secrets.push(text);
   }
 
+  const single: SingleValue[] = [];
   for (const [index, { kind, name, key = 'values.yaml', optional, targetPath }] of (spec.valuesFrom ?? []).entries()) {
     const source =
       unapplied.findLast(
@@ -60,9 +71,8 @@ export async function loadValues(
     const found = source && (kind === 'Secret' ? secretText : configMapText)(source, key);
     const origin = `key ${quote(key)} of ${kind} ${namespace}/${name}`;
     if (found !== undefined) {
-      const text = targetPath === undefined ? found : asJsonYaml(tableAt(targetPath, found, index));
-      add(text, origin);
-      if (kind === 'Secret') values.secrets.push(text);
+      if (targetPath === undefined) add(found, origin, kind === 'Secret');
+      else single.push({ targetPath, found, index, origin, isSecret: kind === 'Secret' });
     } else if (!optional) {
       const message = `spec.valuesFrom names ${origin}, which does not exist. Create it, or mark the entry optional.`;
       throw new ReleaseFailure('ValuesUnavailable', message);
@@ -70,13 +80,27 @@ export async function loadValues(
   }
   if (spec.valuesObject !== undefined) add(asJsonYaml(spec.valuesObject), 'spec.valuesObject');
   if (spec.values) add(spec.values, 'spec.values');
+  // As in Flux, these win over all the rest. One that goes into a list repeats that list, a Secret's part too.
+  for (const it of single)
+    add(
+      asJsonYaml(tableOf(it, values)),
+      it.origin,
+      it.isSecret || (it.targetPath.includes('[') && values.secrets.length > 0),
+    );
   return values;
 }
 
-function tableAt(targetPath: string, text: string, index: number): Table {
+function tableOf({ targetPath, found, index }: SingleValue, { texts, origins }: Values): Table {
+  const parsed = (text: string, at: number): Table => {
+    const table = parseValues(text);
+    if (table !== undefined) return table;
+    const message = `spec.valuesFrom[${index}].targetPath leads into a list, which needs ${origins[at]} to be a map in standard YAML.`;
+    throw new ReleaseFailure('ValuesInvalid', message);
+  };
   try {
-    return tableWith(targetPath, text);
-  } catch {
+    return tableWith(targetPath, found, () => texts.map(parsed).reduce(overlay, {}));
+  } catch (error) {
+    if (error instanceof ReleaseFailure) throw error;
     const message = `spec.valuesFrom[${index}].targetPath is not a path such as a.b[0].c. Write ".", "," or "=" in a key with a backslash before it.`;
     throw new ReleaseFailure('InvalidSpec', message);
   }
@@ -99,4 +123,9 @@ export function inputsDigest(spec: HelmReleaseSpec, values: string[]): string {
     JSON.stringify([repoUrl, chartName, version, crds, targetNamespaces.toSorted(), values, ...patches]),
     40,
   );
+}
+
+/** Identifies the part of a revision's inputs that is written in the spec. */
+export function specDigestOf(spec: HelmReleaseSpec): string {
+  return inputsDigest(spec, [JSON.stringify([spec.values, spec.valuesObject, spec.valuesFrom])]);
 }

@@ -23,12 +23,18 @@ export function withSet(values: Table, flag: string, { asText = false } = {}): T
   return result;
 }
 
-/** A table with one text in it, at a path that is written as for --set. */
-export function tableWith(path: string, text: string): Table {
+/**
+ * The values file that sets one text, at a path that is written as for --set. A file replaces a list whole, so for a path
+ * through one it has the rest of that list from `valuesBefore`.
+ */
+export function tableWith(path: string, text: string, valuesBefore: () => Table): Table {
   const scanner = new Scanner(`${path}=`);
   const steps = readPath(scanner);
   if (!scanner.ended) throw new Error('write "=" in a key as \\=');
-  return withValue({}, steps, text) as Table;
+  const index = steps.findIndex((step) => typeof step === 'number');
+  const toList = steps.slice(0, index).map(String);
+  const start = index === -1 ? {} : withValue({}, toList, valueAt(valuesBefore(), ...toList));
+  return withValue(start, steps, text) as Table;
 }
 
 class Scanner {

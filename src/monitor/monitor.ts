@@ -17,6 +17,7 @@ import { CHANGED_BY_HAND } from '../releases/decide/by-hand.ts';
 import { bearsMark } from '../releases/decide/state.ts';
 import { protectObjects } from '../releases/protect.ts';
 import { historyOf, type Pass, snapshotOf } from '../releases/release.ts';
+import { retryIdOf } from '../releases/render.ts';
 import { summaryOf } from '../releases/report/compose.ts';
 import { asFailure } from '../releases/report/failures.ts';
 import { notReady, type Outcome } from '../releases/report/outcomes.ts';
@@ -52,13 +53,15 @@ export async function monitor(pass: Pass, state: MonitorState, watchObjects: Wat
   const backOffMs = Date.parse(pass.reporter.status.monitorAt ?? '') - now;
   if (backOffMs > 0) return { state, nextLookMs: backOffMs };
   const result = pass.exceeded ?? (await look(pass, state, watchObjects).catch(asFailure('ApplyFailed')));
-  if (!(result instanceof ReleaseFailure)) return { ...result, fields: { ...result.fields, monitorAt: undefined } };
+  const checked = retryIdOf(pass.request.object);
+  if (!(result instanceof ReleaseFailure))
+    return { ...result, fields: { ...result.fields, checked, monitorAt: undefined } };
   const monitorAt = result.reason === 'LimitExceeded' ? new Date(now + AFTER_LIMIT_MS).toISOString() : undefined;
   const observed = unknownConditions(summaryOf(result));
   return {
     state: { ...state, id: undefined },
     observed,
-    fields: { monitorAt },
+    fields: { checked, monitorAt },
     nextLookMs: monitorAt ? AFTER_LIMIT_MS : RECHECK_MS,
   };
 }
@@ -118,7 +121,7 @@ async function look(pass: Pass, before: MonitorState, watchObjects: WatchObjects
         : [healthy],
     readiness: atRisk && ready?.status === 'True' ? notReady(atRisk) : undefined,
     needsPass: atRisk === undefined && ready?.reason === 'DataAtRisk' && reporter.status.failures === undefined,
-    fields: { repaired },
+    fields: { repaired, repairAtRisk: atRisk?.details.atRisk },
     nextLookMs: all.some(({ drift }) => drift) ? RECHECK_MS : undefined,
   };
 }

@@ -8,9 +8,12 @@ import {
   RETRY_ANNOTATION,
   ROLLBACK_ANNOTATION,
 } from '../api/helm-release.ts';
+import { specDigestOf } from '../deployer/values.ts';
 import { repairIdOf } from '../monitor/monitor.ts';
 import type { Revision } from '../plan/revision.ts';
 import { bearsMark } from '../releases/decide/state.ts';
+import { validSpec } from '../releases/desired.ts';
+import { retryIdOf } from '../releases/render.ts';
 import { type Following, follow } from './follow.ts';
 import { type HelmSession, withRelease } from './helm-session.ts';
 import { mergePatch } from './session.ts';
@@ -20,10 +23,12 @@ import { mergePatch } from './session.ts';
 /** A release that is blocked makes no attempt, so nothing in its status shows that it was looked at again. */
 const BLOCKED_MS = 5000;
 
-/** Starts the count of attempts again. */
+/** Starts the count of attempts again. Ready alone is no success, since an object may be missing. */
 export function retry(object: HelmRelease, session: Following): Promise<HelmRelease> {
   checkNotSuspended(object);
-  return attempt(object, { metadata: { annotations: newAttempt() } }, () => true, session);
+  const isChecked = (status: HelmReleaseStatus, it: HelmRelease): boolean =>
+    status.checked === retryIdOf(it) || status.monitorAt !== undefined;
+  return attempt(object, { metadata: { annotations: newAttempt() } }, isChecked, session);
 }
 
 /** Only once the reconciler has seen this is it safe to run Helm by hand. */
@@ -44,14 +49,15 @@ export async function rollback(
 ): Promise<HelmRelease> {
   checkNotSuspended(object);
   const { name, generation } = object.metadata;
-  const { from, to } = await withRelease(object, session, async ({ engine, request }) => {
+  const { from, to, spec } = await withRelease(object, session, async (release) => {
+    const { engine, request } = release;
     const history = await engine.history({ whole: true });
     if (!bearsMark(history, request.owner.mark))
       throw new Error(`${name} has no release of its own to roll back. If Tiller keeps it, give --host`);
-    return { from: history[0]?.number ?? 0, to: rollbackTarget(history, wanted) };
+    return { from: history[0]?.number ?? 0, to: rollbackTarget(history, wanted), spec: validSpec(release) };
   });
   session.progress(`Rolling back from revision ${from} to revision ${to}.`);
-  const annotations = { ...newAttempt(), [ROLLBACK_ANNOTATION]: `${to}/${from}/${generation}` };
+  const annotations = { ...newAttempt(), [ROLLBACK_ANNOTATION]: `${to}/${from}/${specDigestOf(spec)}` };
   const isOvertaken = (it: HelmRelease): boolean => it.metadata.generation !== generation;
   const isOver = (status: HelmReleaseStatus, it: HelmRelease) => (status.revision ?? 0) > from || isOvertaken(it);
   const result = await attempt(object, { metadata: { annotations } }, isOver, session);

@@ -1,6 +1,6 @@
-import type { Condition, HelmRelease } from '../api/helm-release.ts';
-import { splitApiVersion } from '../api/object.ts';
+import { type Condition, findCondition, type HelmRelease } from '../api/helm-release.ts';
 import { ALLOW_DELETE, RESOURCE_POLICY } from '../manifest/data.ts';
+import { annotateCommand } from '../naming/commands.ts';
 import { effectiveReleaseName } from '../naming/release-name.ts';
 
 /** What to do about a condition that is not as it should be. */
@@ -57,20 +57,21 @@ export function nextStep({ type, reason }: Pick<Condition, 'type' | 'reason'>, o
   }
 }
 
-function consentCommands({ status }: HelmRelease, edit: string): string {
-  const commands = (annotation: string): string[] =>
-    (status?.failures?.atRisk ?? [{ apiVersion: 'v1', kind: 'KIND', name: 'NAME', namespace: 'NAMESPACE' }]).map(
-      ({ apiVersion, kind, namespace, name }) => {
-        const type = [kind, splitApiVersion(apiVersion).group].filter(Boolean).join('.').toLowerCase();
-        return `  kubectl annotate ${type} ${name}${namespace ? ` -n ${namespace}` : ''} ${annotation}`;
-      },
-    );
-  return [
-    'Change the spec or its values back, or choose one of these.',
-    'To leave it behind, if the release itself would delete it:',
-    ...commands(`${RESOURCE_POLICY}=keep`),
-    'To let it go, and its data with it:',
-    ...commands(`${ALLOW_DELETE}=true`),
-    `To say the same in the spec, list it in spec.allowDelete: ${edit}`,
-  ].join('\n');
+function consentCommands({ spec, status }: HelmRelease, edit: string): string {
+  const atRisk = status?.failures?.atRisk ?? status?.repairAtRisk ?? [];
+  const commands = (annotation: string): string[] => atRisk.map((ref) => `  ${annotateCommand([ref], annotation)}`);
+  const toKeep = ['To leave it behind, if the release itself would delete it:', ...commands(`${RESOURCE_POLICY}=keep`)];
+  const toLetGo =
+    spec?.protect === true
+      ? [`To let it go, first set spec.protect to false: ${edit}`]
+      : [
+          'To let it go, and its data with it:',
+          ...commands(`${ALLOW_DELETE}=true`),
+          `To say the same in the spec, list it in spec.allowDelete: ${edit}`,
+        ];
+  // The plan's own message says which ways there are.
+  const offersKeep = findCondition(status, 'Ready')?.message.includes(RESOURCE_POLICY);
+  return ['Undo the change that led to this, or choose one of these.', ...(offersKeep ? toKeep : []), ...toLetGo].join(
+    '\n',
+  );
 }

@@ -48,7 +48,7 @@ export async function whyNamed(name: string, session: Session, survey: () => Pro
   );
   if (other === undefined)
     throw new Error(
-      `namespace ${namespace} has no HelmRelease ${name}, nor any other controller's object of that name. To see its releases: helm-tenancy list -n ${namespace}`,
+      `namespace ${namespace} has no HelmRelease ${name}, nor another controller's object of that name that you may list. To see its releases: helm-tenancy list -n ${namespace}`,
     );
   return whyGoverned(other, session);
 }

@@ -12,7 +12,7 @@ import { textAt, valueAt } from '../naming/field-values.ts';
 import type { Path } from '../policy/path-expression.ts';
 import { bodyOf, withLiveValues, withoutStringData } from './body.ts';
 import { dataNotice, lossOnDelete, lossOnScaling, undoneRevision } from './consent.ts';
-import type { StandingOf } from './ownership.ts';
+import { refOf, type StandingOf } from './ownership.ts';
 import type { Parts } from './parts.ts';
 import { isRevision, liveAt, objectsToApply, type Snapshot } from './snapshot.ts';
 import type { ApplyStep, DeleteStep, Notice } from './step.ts';
@@ -53,7 +53,8 @@ export function applySteps(snapshot: Snapshot, standingOf: StandingOf): Partial<
     const unchanged = isSettled && !data && isDeepStrictEqual(before, [object]) && isSurelyInSync(body, live);
     const notice = standing === 'offered' ? takenNotice(ref) : secretNotice(ref, body, live, snapshot);
     const apply: ApplyStep = { ...create, body, live, unchanged, notice, data };
-    if (data !== undefined && data.allowedBy === undefined) return { steps: [apply], atRisk: [{ ref, data }] };
+    if (data !== undefined && data.allowedBy === undefined)
+      return { steps: [apply], atRisk: [{ ref, data, isKeepable: false }] };
     const { now, last } = scalingDown(apply, live, snapshot);
     if (!snapshot.immutable.has(refId(ref))) return { steps: [now], last };
     // What is only offered may be overwritten, and not deleted.
@@ -98,11 +99,22 @@ function recreation(create: ApplyStep, live: KubeObject, snapshot: Snapshot): Pa
     ? dataNotice(ref, data)
     : ({ type: 'Normal', reason: 'Recreated', action: 'recreate', message } as const);
   const remove: DeleteStep = { step: 'delete', ref, live, orphan, replaced: true, data, notice };
-  const isShared =
-    isCrd(live) || isNamespace(live, snapshot.owner.release.namespace) || snapshot.sharedNamespaces.has(refId(ref));
-  const mustStay = isKept(live) || isShared;
-  const atRisk = data && (mustStay || data.allowedBy === undefined) ? [{ ref, data, mustStay }] : [];
+  const mustStay = whyNotReplaced(live, snapshot);
+  const atRisk = data && (mustStay || data.allowedBy === undefined) ? [{ ref, data, mustStay, isKeepable: false }] : [];
   return { steps: [remove, { step: 'await-gone', ref }, create], atRisk };
+}
+
+/** Why no consent lets an object that holds data be made again, as a sentence. */
+function whyNotReplaced(live: KubeObject, snapshot: Snapshot): string | undefined {
+  if (undoneRevision(snapshot) !== undefined)
+    return 'The upgrade has made it anew, and making it once more would not bring its data back. Correct the upgrade.';
+  const isShared =
+    isCrd(live) ||
+    isNamespace(live, snapshot.owner.release.namespace) ||
+    snapshot.sharedNamespaces.has(refId(refOf(live)));
+  return isShared || isKept(live)
+    ? `It is ${isShared ? 'shared' : 'marked keep'}, so no consent replaces it. Undo the change to its immutable field.`
+    : undefined;
 }
 
 /** The label of spec.protect holds the uid of the object that is going. */

@@ -11,7 +11,7 @@ import {
   whyScalingLosesData,
   whyTypeHoldsData,
 } from '../manifest/data.ts';
-import { describeAll, describeRef, refsOf } from '../manifest/refs.ts';
+import { describeRef, refsOf } from '../manifest/refs.ts';
 import { matchesObject } from '../manifest/spec-types.ts';
 import { listAt, textAt } from '../naming/field-values.ts';
 import { isYoungerThan } from './ownership.ts';
@@ -47,9 +47,9 @@ export function lossOnScaling(live: KubeObject, after: KubeObject, snapshot: Sna
 
 export const UNDOING = 'the rollback of the failed revision that created it';
 
-/** The failed revision that this change rolls back, if it does. */
-export function undoneRevision({ action, earlier: [latest] }: Change): Stored | undefined {
-  return action === 'rollback' && latest?.revision.status === 'failed' ? latest : undefined;
+/** The failed revision that this change rolls back by itself, if it does. */
+export function undoneRevision({ action, rules, earlier: [latest] }: Change): Stored | undefined {
+  return action === 'rollback' && !rules.byPerson && latest?.revision.status === 'failed' ? latest : undefined;
 }
 
 function wasCreatedBy(stored: Stored, metadata: ObjectMeta): boolean {
@@ -111,12 +111,12 @@ export function dataAtRisk(atRisk: AtRisk[], change: Change): ReleaseFailure {
 }
 
 function waysOn(atRisk: AtRisk[], { rules }: Change): string {
-  const staying = atRisk.filter(({ mustStay }) => mustStay);
-  if (staying.length > 0)
-    return `${describeAll(staying)} is kept or shared, so no consent replaces it. Undo the change to its immutable field.`;
+  const final = atRisk.find(({ mustStay }) => mustStay)?.mustStay;
+  if (final !== undefined) return final;
   const [{ ref } = { ref: { kind: '', name: '' } }] = atRisk;
   const toLetGo = rules.protect
     ? 'While spec.protect is set, nothing lets it go.'
     : `To let it go, annotate it ${ALLOW_DELETE}=true, or add "${ref.kind}/${ref.name}" to spec.allowDelete.`;
+  if (atRisk.every(({ isKeepable }) => isKeepable === false)) return toLetGo;
   return `To leave an object behind instead of deleting it, annotate it ${RESOURCE_POLICY}=keep. ${toLetGo}`;
 }

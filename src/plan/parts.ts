@@ -4,8 +4,10 @@ import type { DataLoss, Plan } from './step.ts';
 /** An object whose data a step would lose, although nobody has let it go. */
 export interface AtRisk extends Named {
   data: DataLoss;
-  /** The step would replace an object that no consent deletes. */
-  mustStay?: boolean;
+  /** False where `keep` is no way on, as for a scale-down. */
+  isKeepable?: boolean;
+  /** Why no consent helps, as a sentence. */
+  mustStay?: string;
 }
 
 /** What one object or hook adds to a plan. */

@@ -1,5 +1,5 @@
 import { CHANGED_BY_ANNOTATION, type HelmRelease } from '../api/helm-release.ts';
-import { inputsDigest } from '../deployer/values.ts';
+import { specDigestOf } from '../deployer/values.ts';
 import type { Notes, Stored } from '../plan/revision.ts';
 import type { Desired } from './desired.ts';
 
@@ -12,7 +12,7 @@ export function causeOf(
   { spec, pin }: Desired,
   running: Stored | undefined,
 ): Pick<Notes, 'changedBy' | 'specDigest'> {
-  const specDigest = inputsDigest(spec, [JSON.stringify([spec.values, spec.valuesObject, spec.valuesFrom])]);
+  const specDigest = specDigestOf(spec);
   const isEdited = running?.specDigest !== specDigest || (running.revision.pin ?? pin) !== pin;
   return { specDigest, changedBy: isEdited ? object.metadata.annotations?.[CHANGED_BY_ANNOTATION] : undefined };
 }

@@ -2,7 +2,7 @@ import { ReleaseFailure } from '../api/failure.ts';
 import { describeIssues } from '../api/fields.ts';
 import { adoptionOf, type HelmReleaseSpec, helmReleaseSpec, ROLLBACK_ANNOTATION } from '../api/helm-release.ts';
 import { Deployer } from '../deployer/deployer.ts';
-import { inputsDigest, loadValues, type Values } from '../deployer/values.ts';
+import { inputsDigest, loadValues, specDigestOf, type Values } from '../deployer/values.ts';
 import { digest } from '../naming/digest.ts';
 import { releaseNameProblem } from '../naming/release-name.ts';
 import { driftSettingsOf } from '../plan/drift-rules.ts';
@@ -21,11 +21,13 @@ export async function desiredOf(release: Release, spec = validSpec(release)): Pr
   const { object, owner } = release.request;
   const values = await loadValues(spec, release);
   const asked = object.metadata.annotations?.[ROLLBACK_ANNOTATION];
-  const [to = 0, from = 0, generation] = asked?.split('/').map(Number) ?? [];
+  const [to, from, askedOf] = asked?.split('/') ?? [];
+  // A new chart or new values overtake a rollback that has yet to happen. Consent in the spec does not.
+  const isAsked = askedOf === specDigestOf(spec) && Number.isInteger(Number(to));
   return {
     ...{ spec, values, mark: owner.mark, adopt: adoptionOf(object), inputs: inputsDigest(spec, values.texts) },
     pin: asked && digest(asked, 16),
-    rollback: generation === object.metadata.generation && Number.isInteger(to) ? { to, from } : undefined,
+    rollback: isAsked ? { to: Number(to), from: Number(from) } : undefined,
   };
 }
 
@@ -37,6 +39,8 @@ export function validSpec({ request, engine }: Release): HelmReleaseSpec {
   const tooDeep = Object.entries(parsed.data).find(([, value]) => isDeeperThan(MAX_DEPTH, value));
   if (tooDeep)
     throw new ReleaseFailure('InvalidSpec', `spec.${tooDeep[0]} is nested more than ${MAX_DEPTH} levels deep.`);
+  if (parsed.data.waitFor?.length && !parsed.data.wait)
+    throw new ReleaseFailure('InvalidSpec', 'spec.waitFor has no effect without spec.wait. Set that to true.');
   driftSettingsOf(object);
   engine.checkSpec(parsed.data);
   const problem = releaseNameProblem(owner.release.name);

@@ -33,7 +33,9 @@ export async function fetchSource(
 ): Promise<Source> {
   const { request, fetchChart, secrets, helm, sandbox, untilDeleted: signal } = release;
   const { name, version } = deployed?.chart.metadata ?? {};
-  const wanted = { ...(await chartRequest(spec, request.policy.releases, secrets)), maxAgeMs };
+  // What spec.interval has found and could not install must not keep new values out. Its own look sees every version.
+  const failed = spec.interval !== undefined && maxAgeMs === undefined ? release.status().newestTried : undefined;
+  const wanted = { ...(await chartRequest(spec, request.policy.releases, secrets)), maxAgeMs, failed };
   const means = { sandbox, pickVersion: helmVersionPicker(helm), signal };
   const chart = await fetchChart(
     { ...wanted, deployed: name === posix.basename(spec.chartName) ? version : undefined },

@@ -74,7 +74,11 @@ export async function carryOn(
   pass: Pass,
 ): Promise<Outcome | undefined> {
   const earlier = progress.done.includes('objects') ? [] : await liveRevisions(history.slice(1), pass);
-  const snapshot = await snapshotOf({ action, target: stored, earlier, dropped: stored.dropped, progress }, pass);
+  const rules = { byPerson: !stored.revision.isRollback };
+  const snapshot = await snapshotOf(
+    { action, target: stored, earlier, dropped: stored.dropped, progress, rules },
+    pass,
+  );
   return carry(stored, action, [stored, ...earlier], pass, () => pass.engine.resume(stored, snapshot));
 }
 

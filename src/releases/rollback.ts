@@ -32,7 +32,13 @@ export async function rollBack(
   const target = mapManifest(good, (objects) => objects.filter(({ resource }) => resource !== undefined));
   const earlier = await liveRevisions(history, pass);
   const snapshot = await snapshotOf(
-    { action: 'rollback', target, earlier, progress: { ...newProgress(), cause } },
+    {
+      action: 'rollback',
+      target,
+      earlier,
+      progress: { ...newProgress(), cause },
+      rules: { byPerson: asked !== undefined },
+    },
     pass,
   );
   const plan = planOf(snapshot);

@@ -4,6 +4,7 @@ import type { HelmReleaseSpec } from '../../src/api/helm-release.ts';
 import type { Deployer } from '../../src/deployer/deployer.ts';
 import { inputsDigest, loadValues } from '../../src/deployer/values.ts';
 import { parseLikeGo } from '../../src/manifest/go-yaml.ts';
+import { parseValues } from '../../src/manifest/values.ts';
 import { digest } from '../../src/naming/digest.ts';
 import { Outgrown } from '../../src/sandbox/limits.ts';
 import { sandboxIn } from '../lab/helm.ts';
@@ -37,6 +38,18 @@ test.each<[string, string, object]>([
   const { texts, secrets } = await load({ valuesFrom: [{ ...fromSecret, targetPath }] }, text);
   expect(texts.map((it) => parseLikeGo(it)?.value)).toEqual([expected]);
   expect(secrets).toEqual(texts);
+});
+
+test('a targetPath wins over inline values, and keeps the rest of its list', async () => {
+  const valuesFrom = [
+    { ...fromSecret, targetPath: 'users[0].pw' },
+    { ...fromConfigMap, targetPath: 'users[1].pw' },
+    { ...fromSecret, targetPath: 'db' },
+  ];
+  const { texts, secrets } = await load({ valuesFrom, values: '{db: changeme, users: [{name: a}, {name: b}]}' }, 'x');
+  const users = ['a', 'b'].map((name) => ({ name, pw: 'x' }));
+  expect(parseValues(texts.join('\n---\n'))).toEqual({ db: 'x', users });
+  expect(secrets).toEqual(texts.slice(1));
 });
 
 test.each(['a=b', 'a,b', 'a[x]', 'a[-1]', 'a[', 'a[999999999]'])('%s is no targetPath', async (targetPath) => {

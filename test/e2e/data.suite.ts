@@ -44,7 +44,7 @@ export function data(lab: TestLab): void {
       const { a, uid, message } = await renamed();
       expect(message).toMatch(/PersistentVolumeClaim \S+\/old.*resource-policy=keep.*allow-delete=true.*allowDelete/);
       expect([await claim(a, 'new'), await a.read(CONFIG_MAPS, 'added')]).toEqual([undefined, undefined]);
-      expect((await command(lab, ['why', 'app'], { as: a })).stdout).toMatch(/kubectl annotate .*old .*=keep/);
+      expect((await command(lab, ['why', 'app'], { as: a })).stdout).toMatch(/kubectl annotate .*\/old .*=keep/);
 
       await a.kubectl(['annotate', 'pvc/old', 'helm.sh/resource-policy=Keep']);
       expect((await a.reaches('app', 'Deployed')).status?.revision).toBe(2);

@@ -72,6 +72,20 @@ export function fields(lab: TestLab): void {
       expect(await a.fails('app', 'DataAtRisk')).toContain('/data');
     });
 
+    test('an upgrade that has made a claim anew is not called rolled back, and its retries keep the new one', async () => {
+      const claim = volumeClaim('data');
+      const shared = { ...claim, spec: { ...claim.spec, accessModes: ['ReadWriteMany'] } };
+      const { a, at } = await tenantWith([claim], [shared, failingHook('bad')]);
+      await a.install('app', { ...at(1), recreate: ['*'], allowDelete: ['*'] });
+      // The lab has no controller to take it off.
+      await a.kubectl(['patch', 'pvc/data', '--type=merge', '-p={"metadata":{"finalizers":null}}']);
+      await a.patch('app', { spec: at(2) });
+      expect(await a.fails('app', 'RollbackFailed')).toContain('would not bring its data back');
+      const uid = await uidOf(a, VOLUME_CLAIMS, 'data');
+      await a.reaches('app', 'RollbackFailed', 'Stalled');
+      expect(await uidOf(a, VOLUME_CLAIMS, 'data')).toBe(uid ?? 'a claim');
+    });
+
     test('patches change the objects, pass the same checks, and must match something', async () => {
       const service = { ...invalidService('web'), spec: { ports: [{ port: 80 }] } };
       const { a, at } = await tenantWith([cm('chart'), deployment('web'), service]);
@@ -162,6 +176,8 @@ export function fields(lab: TestLab): void {
       await restart();
       await bad.patch('app', { spec: { historyLimit: 9 } });
       expect((await bad.reaches('app', 'Deployed')).status).toMatchObject({ revision: 3, chartVersion: '1.0.0' });
+      await bad.patch('app', { spec: { values: 'a: b' } });
+      expect((await bad.reaches('app', 'Deployed')).status).toMatchObject({ revision: 4, chartVersion: '1.0.0' });
     });
   });
 }

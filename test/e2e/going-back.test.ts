@@ -4,7 +4,7 @@ import { command } from '../lab/command.ts';
 import { soon, type Tenant } from '../lab/tenant.ts';
 import { useLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
-import { configMap, templates, volumeClaim } from './objects.ts';
+import { configMap, failingHook, statefulSet, templates, volumeClaim } from './objects.ts';
 
 const lab = useLab();
 const run = (as: Tenant, ...args: string[]) => command(lab, args, { as });
@@ -105,11 +105,32 @@ describe.concurrent('as a tenant with only edit', () => {
     ]);
   });
 
+  test('a rollback over a failed revision that runs needs consent too, and goes ahead once the spec gives it', async () => {
+    const a = await installed({ onFailure: 'Retry' }, volumeClaim('data'), failingHook('bad'));
+    await a.patch('app', { spec: { version: '2.0.0' } });
+    await a.reaches('app', 'UpgradeFailed');
+    expect((await run(a, 'rollback', 'app')).stdout).toContain('Ready is False (DataAtRisk)');
+    await a.patch('app', { spec: { allowDelete: ['PersistentVolumeClaim/data'] } });
+    expect((await a.reaches('app', 'Deployed')).status?.rolledBack).toBe(true);
+    expect(await a.event('DataDeleted')).toContain('allowed by spec.allowDelete');
+  });
+
+  test('why has the commands for a repair that would lose data', async () => {
+    const a = await lab.tenant();
+    const policy = { persistentVolumeClaimRetentionPolicy: { whenScaled: 'Delete' } };
+    await lab.charts.publish(a.namespace, templates(statefulSet('db', { ...policy, replicas: 3 })));
+    await a.install('app', { chartName: a.namespace, drift: { mode: 'Repair' } });
+    await a.kubectl(['scale', 'statefulset/db', '--replicas=4']);
+    await a.reaches('app', 'DataAtRisk');
+    const { stdout } = await run(a, 'why', 'app');
+    expect(stdout).toMatch(/kubectl annotate .*statefulset.apps\/db .*allow-delete=true/);
+    expect(stdout).not.toContain('keep');
+  });
+
   test('retry does not call it a success while an object is missing, and repair puts that back once', async () => {
     const a = await installed();
     await a.reaches('app', 'InSync', 'Drifted');
     await a.kubectl(['delete', 'configmap/settings']);
-    await a.reaches('app', 'DriftDetected', 'Drifted');
     expect(await run(a, 'retry', 'app')).toMatchObject({
       exitCode: 1,
       stdout: expect.stringMatching(/settings is missing.*helm-tenancy repair app/s),

@@ -10,7 +10,7 @@ import { condition, soon, type Tenant } from '../lab/tenant.ts';
 import { useLab } from '../lab/test-lab.ts';
 import { clusterTool } from '../lab/tools.ts';
 import { until } from '../lab/wait.ts';
-import { configMap, templates, volumeClaim } from './objects.ts';
+import { configMap, statefulSet, templates, volumeClaim } from './objects.ts';
 
 const POLICY = { mode: 'Warn', tenantLabel: 'tenant' };
 const lab = useLab({ policy: POLICY });
@@ -32,7 +32,8 @@ beforeAll(async () => {
   await governing.enforce(POLICY, { [flux.type]: 'Governed', [argo.type]: 'Governed' });
   [a, b, c] = [await lab.tenant('a'), await lab.tenant('b'), await lab.tenant('c')];
   await lab.cluster.kubectl(['label', 'namespace', 'a', 'b', 'tenant=shop']);
-  await lab.charts.publish('db', templates(volumeClaim('data')), '1.0.0');
+  await lab.charts.publish('db', templates(statefulSet('db')), '1.0.0');
+  await a.kube.create(VOLUME_CLAIMS, volumeClaim('data-db-0', { namespace: 'a' }), soon());
   await lab.charts.publish('operated', templates(configMap('cluster')), '2.1.0');
   await a.install('db', { chartName: 'db' });
   await c.create('app', { suspend: true, version: '1.x' });

@@ -4,6 +4,8 @@ import { PROGRAM } from './tools.ts';
 
 // helm-tenancy, which on SIGUSR2 collects its garbage and logs what is left.
 setFlagsFromString('--expose-gc');
+// Or the heap would shrink by the code that has not run for a while.
+setFlagsFromString('--no-flush-bytecode');
 const collect: () => void = runInNewContext('gc');
 process.on('SIGUSR2', () => {
   collect();

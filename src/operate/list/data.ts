@@ -2,14 +2,15 @@ import { STATEFUL_SETS, VOLUME_CLAIMS } from '../../api/built-in.ts';
 import { apiVersionOf, type KubeObject, type ObjectMeta, type Resource, splitApiVersion } from '../../api/object.ts';
 import { ignoring } from '../../kube/errors.ts';
 import { ownersOfClaim } from '../../kube/volume-claims.ts';
-import { whyHoldsData, whyTypeHoldsData } from '../../manifest/data.ts';
+import { ordinalsOf, whyHoldsData, whyTypeHoldsData } from '../../manifest/data.ts';
 import { annotatedRelease } from '../../manifest/ownership.ts';
 import { sameType } from '../../naming/governed-kind.ts';
+import { claimNamesOf } from '../../plan/consent.ts';
 import { HELM_OBJECTS } from '../../records/live-objects.ts';
 import type { Survey } from '../survey.ts';
 
 /**
- * The releases, as namespace/name, with a live object that holds data. It makes one list for each kind, however many
+ * The releases, as namespace/name, with a live object that holds data, or a StatefulSet's claim. It makes one list for each kind, however many
  * releases there are. A kind that the user may not list counts as having no objects.
  */
 export async function releasesWithData({ kube, signal, served, policy, within }: Survey): Promise<Set<string>> {
@@ -26,8 +27,13 @@ export async function releasesWithData({ kube, signal, served, policy, within }:
     ...byType.filter((it) => !sameType(it, VOLUME_CLAIMS)).map((it) => list(it, HELM_OBJECTS)),
   ]);
   const context = { claims: [], isDataType: policy.isDataType };
-  const retaining = statefulSets.filter((it) => whyHoldsData({ ...it, ...typed(STATEFUL_SETS) }, context));
-  const found = new Set([...retaining, ...claims, ...others.flat()].map(({ metadata }) => metadata));
+  const claimed = new Set(claims.map(({ metadata }) => `${metadata.namespace}/${metadata.name}`));
+  const withClaims = statefulSets.filter(
+    (it) =>
+      whyHoldsData({ ...it, ...typed(STATEFUL_SETS) }, context) ||
+      claimNamesOf(it, { ...ordinalsOf(it), count: 1 }).some((name) => claimed.has(`${it.metadata.namespace}/${name}`)),
+  );
+  const found = new Set([...withClaims, ...claims, ...others.flat()].map(({ metadata }) => metadata));
 
   // A Set's iterator also reaches what is added meanwhile, and so the owners of owners.
   const owned = new Set(claims.map(({ metadata }) => metadata));

@@ -46,7 +46,7 @@ export function progressing({ message, leftMs }: Waiting, fields?: StatusFields)
 }
 
 export function deployed(release: Owner['release'], { pin }: Revision, fields: StatusFields): Outcome {
-  const pinned = ' It was rolled back, and stays so until the spec or its values change, or it is resumed.';
+  const pinned = ' It was rolled back, and stays so until its chart, version or values change, or it is resumed.';
   const message = `Release ${release.name} is deployed at revision ${fields.revision}.${pin ? pinned : ''}`;
   return {
     readiness: { status: 'True', reason: 'Deployed', message },

@@ -46,7 +46,7 @@ export async function* heldAmong(command: Command, objects: ListedObject[]): Asy
   }
   // If two releases list an object that we may not read, it stays this one's until this one has handed it over.
   const isNew = (it: ListedObject) => !own || !lists(own, it) || marksOn(it, own)[HAND_OVER_ANNOTATION] !== undefined;
-  yield* listedByOthers(command, unreadable.filter(isNew));
+  for await (const held of listedByOthers(command, unreadable.filter(isNew))) if (!held.isOffered) yield held;
 }
 
 /** Helm's annotations stay on an object that its release has dropped, or that has outlived its release. */
@@ -64,7 +64,10 @@ async function stillHolds(
 }
 
 /** Goes by the summaries of the releases nearby, so it needs no right to read the objects. */
-async function* listedByOthers(command: Command, objects: ListedObject[]): AsyncGenerator<Held> {
+async function* listedByOthers(
+  command: Command,
+  objects: ListedObject[],
+): AsyncGenerator<Held & { isOffered: boolean }> {
   const { context, live, signal, release } = command;
   for (const [namespace, nearby] of Map.groupBy(objects, (it) => it.namespace ?? release.namespace)) {
     const atHome = await context.summaries.list({ namespace }, signal);
@@ -74,11 +77,10 @@ async function* listedByOthers(command: Command, objects: ListedObject[]): Async
     for (const { metadata, spec } of [...atHome, ...visiting.filter((it) => it !== undefined)]) {
       const owner = { namespace: metadata.namespace ?? '', name: metadata.name };
       const theirs = new Set(objectsOf(spec).map(refId));
-      const held = nearby.filter(
-        (it) => theirs.has(refId(it)) && spec.liveMarks?.[refId(it)]?.[HAND_OVER_ANNOTATION] !== offerTo(release),
-      );
+      const held = nearby.filter((it) => theirs.has(refId(it)));
       if (held.length === 0 || sameRelease(owner, release) || !(await live.showsRunning(owner, spec))) continue;
-      yield* held.map((object) => ({ object, owner }));
+      const isOffered = (it: ListedObject) => spec.liveMarks?.[refId(it)]?.[HAND_OVER_ANNOTATION] === offerTo(release);
+      yield* held.map((object) => ({ object, owner, isOffered: isOffered(object) }));
     }
   }
 }

@@ -419,6 +419,27 @@ spec:
                 repaired:
                   description: Identifies the last request for a repair that was carried out.
                   type: string
+                repairAtRisk:
+                  description: Objects whose data a repair would lose.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      apiVersion:
+                        type: string
+                      kind:
+                        type: string
+                      namespace:
+                        type: string
+                      name:
+                        type: string
+                    required:
+                      - apiVersion
+                      - kind
+                      - name
+                checked:
+                  description: Identifies the retry annotation at the last look at drift and health.
+                  type: string
                 monitorAt:
                   description: When drift and health are looked at again, after that passed a limit.
                   type: string
