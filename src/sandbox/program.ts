@@ -34,7 +34,9 @@ interface Setting {
 }
 
 const MAX_STDERR_BYTES = MIB / 2;
-const OUT_OF_MEMORY = /^(fatal error|runtime)\b.{0,80}(out of memory|cannot allocate|pthread_create|stack overflow)/m;
+/** Go's collector does not check every allocation of its own, and then dies of a signal. A program's own bug is a panic. */
+const OUT_OF_MEMORY =
+  /^SIGSEGV: |^(fatal error|runtime)\b.{0,80}(out of memory|cannot allocate|pthread_create|stack overflow)/m;
 /** The exit codes of setpriv, nice and prlimit when they cannot start what comes after them. */
 const NOT_STARTED = [125, 126, 127];
 
