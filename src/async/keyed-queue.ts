@@ -1,20 +1,14 @@
-import { Lane } from './lane.ts';
 import { backoff } from './pause.ts';
-
-/** Where a key waits. Each lane has workers of its own. */
-export interface Place {
-  lane: string;
-  group: string;
-}
+import { Turns } from './turns.ts';
 
 export interface QueueOptions {
-  /** Workers in each lane. */
   concurrency: number;
-  placeOf?(key: string): Place;
+  /** Groups take turns. By default all keys are of one group. */
+  groupOf?(key: string): string;
   /** Resolves to the milliseconds after which the key is due again, if it is. A rejection is retried with backoff. */
   work(key: string): Promise<number | undefined>;
   onError(key: string, error: unknown): void;
-  onStart?(lane: string, waitedMs: number): void;
+  onStart?(waitedMs: number): void;
 }
 
 interface Run {
@@ -25,8 +19,8 @@ interface Run {
 /** Coalesces requests by key, and never works on one key twice at once. */
 export class KeyedQueue {
   readonly #options: QueueOptions;
-  readonly #lanes = new Map<string, Lane>();
-  readonly #waiting = new Map<string, Place>();
+  readonly #turns: Turns;
+  readonly #waiting = new Set<string>();
   readonly #running = new Map<string, Run>();
   readonly #timers = new Map<string, NodeJS.Timeout>();
   readonly #failures = new Map<string, number>();
@@ -34,6 +28,7 @@ export class KeyedQueue {
 
   constructor(options: QueueOptions) {
     this.#options = options;
+    this.#turns = new Turns(options.concurrency);
   }
 
   get depth(): number {
@@ -41,20 +36,16 @@ export class KeyedQueue {
   }
 
   add(key: string): void {
-    if (this.#stopped) return;
+    if (this.#stopped || this.#waiting.has(key)) return;
     const run = this.#running.get(key);
     if (run !== undefined) {
       run.again = true;
       return;
     }
-    const place = this.#options.placeOf?.(key) ?? { lane: '', group: '' };
-    const before = this.#waiting.get(key);
-    if (before?.lane === place.lane) return;
-    if (before !== undefined) this.#lane(before.lane).remove(key, before.group);
     clearTimeout(this.#timers.get(key));
     this.#timers.delete(key);
-    this.#waiting.set(key, place);
-    this.#lane(place.lane).add(key, place.group);
+    this.#waiting.add(key);
+    this.#turns.add(key, this.#options.groupOf?.(key) ?? '');
     queueMicrotask(() => this.#dispatch());
   }
 
@@ -65,27 +56,19 @@ export class KeyedQueue {
     await Promise.all([...this.#running.values()].map(({ done }) => done));
   }
 
-  #lane(name: string): Lane {
-    const lane = this.#lanes.get(name) ?? new Lane(this.#options.concurrency);
-    this.#lanes.set(name, lane);
-    return lane;
-  }
-
   #dispatch(): void {
     if (this.#stopped) return;
-    for (const [name, lane] of this.#lanes) {
-      for (let next = lane.start(); next !== undefined; next = lane.start()) {
-        const { key, group, waitedMs } = next;
-        this.#waiting.delete(key);
-        this.#options.onStart?.(name, waitedMs);
-        const done = Promise.resolve().then(() => this.#run(key, run, lane, group));
-        const run: Run = { done, again: false };
-        this.#running.set(key, run);
-      }
+    for (let next = this.#turns.start(); next !== undefined; next = this.#turns.start()) {
+      const { key, group, waitedMs } = next;
+      this.#waiting.delete(key);
+      this.#options.onStart?.(waitedMs);
+      const done = Promise.resolve().then(() => this.#run(key, run, group));
+      const run: Run = { done, again: false };
+      this.#running.set(key, run);
     }
   }
 
-  async #run(key: string, run: Run, lane: Lane, group: string): Promise<void> {
+  async #run(key: string, run: Run, group: string): Promise<void> {
     let delay: number | undefined;
     try {
       delay = await this.#options.work(key);
@@ -97,7 +80,7 @@ export class KeyedQueue {
       delay = backoff(failures, 200, 15_000);
     }
     this.#running.delete(key);
-    lane.finish(group);
+    this.#turns.finish(group);
     if (run.again) this.add(key);
     else if (delay !== undefined && !this.#stopped)
       this.#timers.set(

@@ -7,7 +7,7 @@ interface Wanted {
   /** The load must have begun at this time or later. */
   since: number;
   /** A larger value is not read, and fails with `Outgrown`. */
-  roomBytes: number;
+  budgetBytes: number;
 }
 
 const MAX_BYTES = 128 * MIB;
@@ -24,9 +24,9 @@ export class Cache {
   }
 
   /** `load` is given the value that is too old, if there is one. Failures are not kept. */
-  async get(key: string, { since, roomBytes }: Wanted, load: (stale: Buffer | undefined) => Promise<Buffer>) {
+  async get(key: string, { since, budgetBytes }: Wanted, load: (stale: Buffer | undefined) => Promise<Buffer>) {
     for (;;) {
-      const loaded = await this.read(key, roomBytes);
+      const loaded = await this.read(key, budgetBytes);
       if (loaded !== undefined && loaded.startedAt >= since) return loaded.value;
       const loading = this.#loading.get(key);
       if (loading === undefined) return this.#load(key, () => load(loaded?.value));
@@ -36,11 +36,11 @@ export class Cache {
     }
   }
 
-  async read(key: string, roomBytes = Infinity): Promise<{ value: Buffer; startedAt: number } | undefined> {
+  async read(key: string, budgetBytes = Infinity): Promise<{ value: Buffer; startedAt: number } | undefined> {
     const path = join(this.#directory, key);
     const found = await stat(path).catch(() => undefined);
     if (found === undefined) return undefined;
-    if (found.size > roomBytes) throw new Outgrown('output');
+    if (found.size > budgetBytes) throw new Outgrown('output');
     const value = await readFile(path).catch(() => undefined);
     return value && { value, startedAt: Math.round(found.mtimeMs) };
   }

@@ -23,7 +23,7 @@ export interface Download {
   url: URL;
   maxBytes: number;
   /** What the worker has room for. Past this, the download fails with `Outgrown`. */
-  roomBytes?: number;
+  budgetBytes?: number;
   headers?: Record<string, string>;
   /** A redirect may leave the allowed repositories, because the answer cannot change which chart is installed. */
   redirectsAnywhere?: boolean;
@@ -110,9 +110,9 @@ function causeOf(error: unknown): string {
 async function readAtMost(
   body: Dispatcher.ResponseData['body'],
   headers: Answer['headers'],
-  { maxBytes, roomBytes = maxBytes }: Download,
+  { maxBytes, budgetBytes = maxBytes }: Download,
 ): Promise<Buffer> {
-  const most = Math.min(maxBytes, roomBytes);
+  const most = Math.min(maxBytes, budgetBytes);
   const tooLarge = (bytes: number): Error =>
     bytes > maxBytes ? new Error(`it is larger than the limit of ${maxBytes / MIB} MiB`) : new Outgrown('output');
   if (Number(headers['content-length']) > most) {

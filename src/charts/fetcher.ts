@@ -20,9 +20,9 @@ export function chartFetcher(cacheDirectory: string): FetchChart {
   return async (request, { sandbox, pickVersion, signal }) => {
     requireAllowed(request, request.repository, 'spec.repoUrl is');
     const download = limits.downloader(request, signal);
-    const roomBytes = sandbox.isSmall ? 2 * sandbox.room.outputBytes : Infinity;
-    const get: Get = (it, access) => sandbox.waitFor(download({ ...it, roomBytes }, access));
-    const fetching = { pickVersion, signal, roomBytes, get };
+    const budgetBytes = sandbox.isSmall ? 2 * sandbox.budget.outputBytes : Infinity;
+    const get: Get = (it, access) => sandbox.waitFor(download({ ...it, budgetBytes }, access));
+    const fetching = { pickVersion, signal, budgetBytes, get };
     const isRegistry = request.repository.protocol === 'oci:';
     return readChart(await (isRegistry ? registries.find(request, fetching) : findInIndex(request, fetching)));
   };

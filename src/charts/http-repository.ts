@@ -58,7 +58,7 @@ export function httpRepositories(cache: Cache, registries: OciRegistries) {
       const etag = typeof answer.headers['etag'] === 'string' ? answer.headers['etag'] : undefined;
       return Buffer.from(JSON.stringify({ etag, sha256, downloadMiB: body.length / MIB }) + parsed.lines);
     };
-    return indexIn(await cache.get(cacheKey(access, url.href), { since, roomBytes: fetching.roomBytes }, load));
+    return indexIn(await cache.get(cacheKey(access, url.href), { since, budgetBytes: fetching.budgetBytes }, load));
   }
 
   async function archiveIn(index: Index, request: ChartRequest, fetching: Fetching): Promise<Buffer> {

@@ -75,10 +75,10 @@ export class OciRegistries {
     return this.#layer(request, fetching, session, layer);
   }
 
-  async #versions(request: ChartRequest, { roomBytes }: Fetching, session: RegistrySession): Promise<string[]> {
+  async #versions(request: ChartRequest, { budgetBytes }: Fetching, session: RegistrySession): Promise<string[]> {
     const key = cacheKey(request.access, session.url('tags/list').href);
     const load = async () => Buffer.from(JSON.stringify(await listVersions(session)));
-    const json = await this.#cache.get(key, { since: Date.now() - (request.maxAgeMs ?? 0), roomBytes }, load);
+    const json = await this.#cache.get(key, { since: Date.now() - (request.maxAgeMs ?? 0), budgetBytes }, load);
     return JSON.parse(json.toString()) as string[];
   }
 

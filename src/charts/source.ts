@@ -28,7 +28,7 @@ export interface ChartRequest {
 /** What one pass fetches with. */
 export interface Fetching {
   /** What the worker has room for. Anything larger fails with `Outgrown`. */
-  roomBytes: number;
+  budgetBytes: number;
   pickVersion: PickVersion;
   get: Get;
   signal: AbortSignal;
@@ -67,5 +67,5 @@ export function cachedArchive(
   load: () => Promise<Buffer>,
 ): Promise<Buffer> {
   const since = sha256 === undefined ? Date.now() - UNVERIFIED_MAX_AGE_MS : 0;
-  return cache.get(cacheKey(request.access, url.href, sha256), { since, roomBytes: fetching.roomBytes }, load);
+  return cache.get(cacheKey(request.access, url.href, sha256), { since, budgetBytes: fetching.budgetBytes }, load);
 }

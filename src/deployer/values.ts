@@ -55,7 +55,7 @@ export async function loadValues(
   let length = 0;
   function add(text: string, origin: string, isSecret = false): void {
     length += text.length;
-    if (length > sandbox.room.memoryMiB * (MIB / 64))
+    if (length > sandbox.budget.memoryMiB * (MIB / 64))
       throw sandbox.isSmall ? new Outgrown('memory') : tooLarge(sandbox);
     values.texts.push(text);
     values.origins.push(origin);
@@ -106,9 +106,9 @@ function tableOf({ targetPath, found, index }: SingleValue, { texts, origins }: 
   }
 }
 
-function tooLarge({ room }: Sandbox): ReleaseFailure {
+function tooLarge({ budget }: Sandbox): ReleaseFailure {
   const message =
-    `the values are larger than the limit of ${room.memoryMiB / 64} MiB, counting each entry of ` +
+    `the values are larger than the limit of ${budget.memoryMiB / 64} MiB, counting each entry of ` +
     "spec.valuesFrom. Make them smaller. A cluster admin can raise the limit with the reconciler's --run-memory.";
   return new ReleaseFailure('LimitExceeded', message, { limit: 'values' });
 }

@@ -69,9 +69,9 @@ export class ClaimKeeper {
     });
     this.#queue = new KeyedQueue({
       concurrency: 8,
-      placeOf: (name) => ({ lane: 'claims', group: this.#candidatesOf(name)[0]?.object.metadata.namespace ?? '' }),
+      groupOf: (name) => this.#candidatesOf(name)[0]?.object.metadata.namespace ?? '',
       work: (name) => this.#work(name),
-      onStart: (_lane, waitedMs) => options.onStart?.(waitedMs),
+      onStart: (waitedMs) => options.onStart?.(waitedMs),
       onError: (claim, error) => log.warn({ claim, error: messageOf(error) }, 'could not keep a claim'),
     });
     this.#claims = new Reflector({

@@ -12,8 +12,8 @@ import { summaryOf, wholeTextOf } from '../releases/report/compose.ts';
 import { failing } from '../releases/revise.ts';
 import { type Admission, dryApply, LAST_APPLIED } from './diff/admission.ts';
 import { changesIn, type Effect, type RawChange } from './diff/changes.ts';
-import { renderWithDecoys } from './diff/decoys.ts';
 import { deployerRights } from './diff/deployer-rights.ts';
+import { renderWithDummies } from './diff/dummies.ts';
 import { hideSecrets } from './diff/hide.ts';
 import { nextProposal } from './diff/next-proposal.ts';
 import { unifiedDiff } from './diff/unified.ts';
@@ -140,8 +140,8 @@ async function shownChanges(
     ...(helmReleaseSpec.safeParse(stored?.spec).data ?? spec),
     version: revision?.chart.metadata.version,
   };
-  const now = draft.secretInputs ? await renderWithDecoys(spec, release) : undefined;
-  const old = revision?.secretInputs ? [...(await renderWithDecoys(oldSpec, release)), ...(now ?? [])] : undefined;
+  const now = draft.secretInputs ? await renderWithDummies(spec, release) : undefined;
+  const old = revision?.secretInputs ? [...(await renderWithDummies(oldSpec, release)), ...(now ?? [])] : undefined;
   if (now?.length === 0 || old?.length === 0)
     warn('the chart does not render without its Secrets, so there is no telling what came from them. All is hidden.');
 
@@ -150,18 +150,18 @@ async function shownChanges(
   for (const change of raw) {
     const { before, after, ...effect } = change;
     // The files in crds/ are not templates.
-    const decoysIn = (objects: Located[] | undefined) =>
+    const dummiesIn = (objects: Located[] | undefined) =>
       objects && !crds.has(refId(effect)) ? counterparts(change, objects) : undefined;
-    const shown = hideSecrets({ value: before, decoys: decoysIn(old) }, { value: after, decoys: decoysIn(now) });
+    const shown = hideSecrets({ value: before, dummies: dummiesIn(old) }, { value: after, dummies: dummiesIn(now) });
     changes.push({ ...effect, diff: unifiedDiff(...shown) });
   }
   return changes;
 }
 
-/** An object whose name came from a Secret has another among the decoys. */
-function counterparts(change: RawChange, decoys: Located[]): unknown[] {
-  const named = decoys.filter(({ ref }) => refId(ref) === refId(change));
-  return (named.length > 0 ? named : decoys.filter(({ ref }) => ref.kind === change.kind)).map(({ object }) => object);
+/** An object whose name came from a Secret has another among the dummies. */
+function counterparts(change: RawChange, dummies: Located[]): unknown[] {
+  const named = dummies.filter(({ ref }) => refId(ref) === refId(change));
+  return (named.length > 0 ? named : dummies.filter(({ ref }) => ref.kind === change.kind)).map(({ object }) => object);
 }
 
 /** As for `kubectl diff`. */

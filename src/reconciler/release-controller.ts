@@ -119,7 +119,7 @@ export class ReleaseController {
     const job = { ...newJob('owns', object, policy), claims: [] };
     const host = { watch: async () => [], remember: () => undefined, waiting: () => undefined };
     const result = await pool.use(
-      { tenant: this.tenantOf(object.namespace), lane: 'claims', isLarge: false },
+      { tenant: this.tenantOf(object.namespace), queue: 'claims', isLarge: false },
       signal,
       (worker) => worker.run(job, host, { aborted: signal, deleted: signal, stopping: signal }),
     );

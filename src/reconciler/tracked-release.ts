@@ -9,7 +9,7 @@ import { Replica } from '../replicas/replica.ts';
 import { PolicySource } from '../runtime/policy-source.ts';
 import type { Limit } from '../sandbox/limits.ts';
 import type { Job, JobResult } from './protocol.ts';
-import type { LaneName, Ticket, Turn } from './scheduler.ts';
+import type { QueueName, Ticket, Turn } from './scheduler.ts';
 import { Subscriptions } from './subscriptions.ts';
 import { type JobHost, Worker } from './worker.ts';
 import { WorkerPool } from './worker-pool.ts';
@@ -61,7 +61,7 @@ export class TrackedRelease {
   #isRoutine = true;
   #kept: Partial<Pick<Job, 'memo' | 'monitored'>> = {};
   #current:
-    | { lane: LaneName; task: Task; leave: AbortController; deleted: AbortController; hasStarted: boolean }
+    | { queue: QueueName; task: Task; leave: AbortController; deleted: AbortController; hasStarted: boolean }
     | undefined;
 
   constructor(object: HelmRelease, surroundings: Surroundings) {
@@ -90,9 +90,9 @@ export class TrackedRelease {
     this.wantIn(task, 0);
     if (task === 'monitor' || isRoutine) return;
     this.#isRoutine = false;
-    // A change waits neither behind the monitor nor in a slower lane.
+    // A change waits neither behind the monitor nor in a slower queue.
     const current = this.#current;
-    if (current?.task === 'monitor' || (current?.hasStarted === false && current.lane !== this.#laneOf(task)))
+    if (current?.task === 'monitor' || (current?.hasStarted === false && current.queue !== this.#queueOf(task)))
       current.leave.abort();
   }
 
@@ -118,14 +118,14 @@ export class TrackedRelease {
     const { isLarge = false, exceeded, wasDisplaced } = this.#next[task];
     const current = {
       task,
-      lane: this.#laneOf(task),
+      queue: this.#queueOf(task),
       leave: new AbortController(),
       deleted: new AbortController(),
       hasStarted: false,
     };
     const ticket = {
       tenant: tenantOf(namespace),
-      lane: current.lane,
+      queue: current.queue,
       isLarge: isLarge && exceeded === undefined,
       wasDisplaced,
     };
@@ -149,7 +149,7 @@ export class TrackedRelease {
     }
   }
 
-  #laneOf(task: Task): LaneName {
+  #queueOf(task: Task): QueueName {
     if (task === 'reconcile' && this.object.metadata.deletionTimestamp !== undefined) return 'deletes';
     return task === 'monitor' || this.#isRoutine ? 'reviews' : 'releases';
   }
@@ -213,7 +213,7 @@ export class TrackedRelease {
     if (!isOver || nextLookMs !== undefined) this.wantIn(task, isOver ? (nextLookMs ?? 0) : interrupted ? 100 : 0);
     if (
       task === 'reconcile' &&
-      ticket.lane !== 'reviews' &&
+      ticket.queue !== 'reviews' &&
       (!isOver || result.isUnderWay || (nextLookMs ?? Infinity) <= 1000)
     )
       this.#isRoutine = false;

@@ -4,7 +4,7 @@ import { readFile } from 'node:fs/promises';
 import { flushCompileCache } from 'node:module';
 import { createBirpc } from 'birpc';
 import { Interrupted } from '../async/interrupted.ts';
-import { MIB, roomOf } from '../sandbox/limits.ts';
+import { budgetOf, MIB } from '../sandbox/limits.ts';
 import { Jobs } from './jobs.ts';
 import type { Cause, MainCalls, WorkerCalls } from './protocol.ts';
 
@@ -22,7 +22,7 @@ const calls: WorkerCalls = {
   async configure(settings) {
     jobs = await Jobs.open(settings, main);
     flushCompileCache();
-    await capMemory(roomOf(settings.size, settings.limits).memoryMiB);
+    await capMemory(budgetOf(settings.size, settings.limits).memoryMiB);
   },
   async run(job) {
     if (jobs === undefined) throw new RangeError('the worker has no settings yet');

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { WorkerSettings } from './protocol.ts';
-import { Scheduler, type Slot, type SlotKind, slotKindsFor, type Ticket, type Turn } from './scheduler.ts';
+import { type Place, Scheduler, type Ticket, type Turn, type WorkerKind, workerKindsFor } from './scheduler.ts';
 import { type SharedCalls, Worker } from './worker.ts';
 
 export interface PoolOptions {
@@ -13,20 +13,20 @@ export interface PoolOptions {
 }
 
 /** At 19, a busy tenant's worker could get so little of a full machine that it meets its time limit. */
-const NICENESS: Record<SlotKind, number> = { claims: 2, quiet: 2, busy: 10, large: 12 };
+const NICENESS: Record<WorkerKind, number> = { claims: 2, quiet: 2, busy: 10, large: 12 };
 const IDLE_MS = 60_000;
 
-/** The worker processes. Each is started when its slot is first used, and ended when that has been idle for a while. */
+/** The worker processes. Each is started when its place is first used, and ended when that has been idle for a while. */
 export class WorkerPool {
   readonly scheduler: Scheduler;
   readonly #options: PoolOptions;
-  readonly #workers = new Map<Slot, { worker: Worker; idle?: NodeJS.Timeout }>();
+  readonly #workers = new Map<Place, { worker: Worker; idle?: NodeJS.Timeout }>();
   #isClosed = false;
 
   constructor(options: PoolOptions) {
     const { limits } = options.settings;
     this.#options = options;
-    this.scheduler = new Scheduler(slotKindsFor(limits), {
+    this.scheduler = new Scheduler(workerKindsFor(limits), {
       concurrency: options.concurrency,
       patienceMs: limits.runSeconds * 1000,
     });
@@ -48,12 +48,12 @@ export class WorkerPool {
     const asked = performance.now();
     const turn = await this.scheduler.take(ticket, signal);
     if (turn === undefined) return undefined;
-    this.#options.onStart(ticket.isLarge ? 'memory' : ticket.lane, performance.now() - asked);
+    this.#options.onStart(ticket.isLarge ? 'memory' : ticket.queue, performance.now() - asked);
     try {
-      return await work(this.#workerOf(turn.slot), turn);
+      return await work(this.#workerOf(turn.place), turn);
     } finally {
       turn.end();
-      this.#whenIdle(turn.slot);
+      this.#whenIdle(turn.place);
     }
   }
 
@@ -62,32 +62,32 @@ export class WorkerPool {
     await Promise.all(this.#workers.values().map(({ worker }) => worker.close()));
   }
 
-  #workerOf(slot: Slot): Worker {
+  #workerOf(place: Place): Worker {
     const { settings, calls } = this.#options;
-    const known = this.#workers.get(slot);
+    const known = this.#workers.get(place);
     clearTimeout(known?.idle);
     if (known?.worker.isAlive) return known.worker;
     const runsDirectory = join(settings.workDirectory, 'runs', randomUUID());
     const worker = new Worker(
-      { ...settings, size: slot.kind === 'large' ? 'large' : 'small', runsDirectory },
-      NICENESS[slot.kind],
+      { ...settings, size: place.kind === 'large' ? 'large' : 'small', runsDirectory },
+      NICENESS[place.kind],
       calls,
     );
-    this.#workers.set(slot, { worker });
+    this.#workers.set(place, { worker });
     return worker;
   }
 
   /** Starting Node takes longer than a small install, so the first quiet worker is always there. */
-  #keepOneReady(): Slot | undefined {
-    const slot = this.scheduler.slots.find(({ kind }) => kind === 'quiet');
-    if (slot !== undefined && !this.#isClosed) this.#workerOf(slot);
-    return slot;
+  #keepOneReady(): Place | undefined {
+    const place = this.scheduler.places.find(({ kind }) => kind === 'quiet');
+    if (place !== undefined && !this.#isClosed) this.#workerOf(place);
+    return place;
   }
 
-  #whenIdle(slot: Slot): void {
-    const known = this.#workers.get(slot);
-    if (known === undefined || slot.jobs.size > 0) return;
-    if (slot.kind === 'quiet' && known.worker.hasStarted && slot === this.#keepOneReady()) return;
+  #whenIdle(place: Place): void {
+    const known = this.#workers.get(place);
+    if (known === undefined || place.jobs.size > 0) return;
+    if (place.kind === 'quiet' && known.worker.hasStarted && place === this.#keepOneReady()) return;
     known.idle = setTimeout(() => void known.worker.close(), IDLE_MS).unref();
   }
 }

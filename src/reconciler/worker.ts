@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { type BirpcReturn, createBirpc } from 'birpc';
 import type { Memo, Topic } from '../deployer/context.ts';
 import { confinedCommand, TimeLimit } from '../sandbox/confine.ts';
-import { type Room, roomOf } from '../sandbox/limits.ts';
+import { type Budget, budgetOf } from '../sandbox/limits.ts';
 import type { Wait } from '../sandbox/sandbox.ts';
 import type { Cause, Interest, Job, JobResult, MainCalls, WorkerCalls, WorkerSettings } from './protocol.ts';
 
@@ -31,7 +31,7 @@ const MARGIN = { seconds: 2, cpuSeconds: 2 };
 export class Worker {
   readonly #child: ChildProcess;
   readonly #calls: BirpcReturn<WorkerCalls, MainCalls>;
-  readonly #room: Room;
+  readonly #budget: Budget;
   readonly #jobs = new Map<number, JobHost & { isWaiting: boolean }>();
   readonly #ready: Promise<unknown>;
   /** Resolves to how its jobs end, once the process has. */
@@ -41,9 +41,9 @@ export class Worker {
   #hasStarted = false;
 
   constructor(settings: WorkerSettings, niceness: number, shared: SharedCalls) {
-    this.#room = roomOf(settings.size, settings.limits);
+    this.#budget = budgetOf(settings.size, settings.limits);
     const heap = [
-      `--max-old-space-size=${OWN_HEAP_MIB + Math.floor(this.#room.memoryMiB * 0.7)}`,
+      `--max-old-space-size=${OWN_HEAP_MIB + Math.floor(this.#budget.memoryMiB * 0.7)}`,
       '--max-semi-space-size=2',
     ];
     const [file, ...args] = confinedCommand([process.execPath, ...heap, ENTRY], { niceness });
@@ -121,8 +121,8 @@ export class Worker {
     this.#clock = undefined;
     if (this.#jobs.size === 0 || !this.isAlive) return;
     const limit = {
-      seconds: this.#room.seconds + MARGIN.seconds,
-      cpuSeconds: this.#room.cpuSeconds + MARGIN.cpuSeconds,
+      seconds: this.#budget.seconds + MARGIN.seconds,
+      cpuSeconds: this.#budget.cpuSeconds + MARGIN.cpuSeconds,
     };
     this.#clock = new TimeLimit(this.#child.pid, limit, () => {
       this.#isLate = true;

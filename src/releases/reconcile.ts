@@ -1,11 +1,12 @@
 import { FINALIZER } from '../api/helm-release.ts';
 import type { Claim } from '../claims/claim.ts';
 import { addFinalizer, removeFinalizer } from '../kube/finalizer.ts';
+import { conflict } from './conflict.ts';
 import { converge } from './converge.ts';
 import { finalize } from './finalize.ts';
 import { keepProtection } from './protect.ts';
 import type { Pass } from './release.ts';
-import { conflict, LOOK_AGAIN, NO_ENGINE, type Outcome, SUSPENDED } from './report/outcomes.ts';
+import { LOOK_AGAIN, NO_ENGINE, type Outcome, SUSPENDED } from './report/outcomes.ts';
 
 const PROTECTION_RETRY_MS = 15_000;
 

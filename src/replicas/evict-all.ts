@@ -1,7 +1,7 @@
 import { LEASES } from '../api/built-in.ts';
 import { pause } from '../async/pause.ts';
 import type { Address, KubeClient } from '../kube/client.ts';
-import { heldBy, LEASE_SECONDS, type LeaseObject } from './roster.ts';
+import { heldBy, LEASE_SECONDS, type LeaseObject } from './members.ts';
 
 /** Takes the Lease from every reconciler, and resolves once their terms have ended. */
 export async function evictAll(kube: KubeClient, address: Address, signal: AbortSignal): Promise<void> {

@@ -7,7 +7,7 @@ import { selfMay } from '../kube/access-review.ts';
 import { type KubeClient, pathOf } from '../kube/client.ts';
 import type { Credentials } from '../kube/credentials.ts';
 import { hasCode, ignoring } from '../kube/errors.ts';
-import type { Entry } from './roster.ts';
+import type { Entry } from './members.ts';
 
 /** An API server remembers a token's success for 10 s, and learns of the Secret's deletion through a watch. */
 export const TOKEN_DIES_WITHIN_MS = 12_000;
@@ -66,7 +66,7 @@ export class Fence {
     return this.#broken.signal;
   }
 
-  /** Makes the Secret of a seat that the roster has given us. */
+  /** Makes the Secret of a seat that the list of members has given us. */
   async raise(seat: number, signal: AbortSignal): Promise<void> {
     await this.revoke({ seat }, signal);
     await rm(dirname(this.#tokenFile), { recursive: true, force: true });

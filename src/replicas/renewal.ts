@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { MAX_REPLICAS } from '../api/installation.ts';
-import { type Entry, LEASE_SECONDS, type Roster } from './roster.ts';
+import { type Entry, LEASE_SECONDS, type Members } from './members.ts';
 import { ALL_SLOTS, SLOTS } from './slots.ts';
 
 /** Longer than a renewal that hangs on a dead connection, and the one after it. */
@@ -19,15 +19,15 @@ export interface Self {
   hasFenced(other: Entry): boolean;
 }
 
-/** The roster to write, or the replica to wait for before joining. */
-export type Renewal = { roster: Roster; own: Entry } | { waitFor: Entry };
+/** The members to write, or the replica to wait for before joining. */
+export type Renewal = { members: Members; own: Entry } | { waitFor: Entry };
 
 /** Renews a replica's own entry, evicts those that have expired, and moves it towards its share of the slots. */
-export function renewal(roster: Roster, self: Self, now: number): Renewal {
-  const before = roster.entries.find(({ identity }) => identity === self.identity);
+export function renewal(members: Members, self: Self, now: number): Renewal {
+  const before = members.entries.find(({ identity }) => identity === self.identity);
   // After an outage of the API server all have expired, and the others get time to come back too.
   const earliestExpiry = before !== undefined && now >= before.expiresAt ? now + COME_BACK_MS : 0;
-  const others = roster.entries
+  const others = members.entries
     .filter((other) => other !== before)
     .map((other) => ({ ...other, expiresAt: Math.max(other.expiresAt, earliestExpiry) }))
     .map((other): Entry => (isLost(other, self, now) ? { ...other, state: 'evicted' } : other))
@@ -42,17 +42,17 @@ export function renewal(roster: Roster, self: Self, now: number): Renewal {
   const own: Entry = { identity: self.identity, state: self.state, expiresAt, slots: before?.slots ?? [], fence };
   own.slots = shareOf(own, others, self);
   const entries = [...others, own];
-  return { own, roster: { leader: leaderOf(entries, roster.leader), entries } };
+  return { own, members: { leader: leaderOf(entries, members.leader), entries } };
 }
 
-export function without({ leader, entries }: Roster, identity: string): Roster {
+export function without({ leader, entries }: Members, identity: string): Members {
   const rest = entries.filter((entry) => entry.identity !== identity);
   return { leader: leaderOf(rest, leader), entries: rest };
 }
 
 /** Whether a renewal has done more than put off its own expiry. */
-export function changesRoster(before: Roster, after: Roster): boolean {
-  const timeless = ({ leader, entries }: Roster) => ({
+export function changesMembers(before: Members, after: Members): boolean {
+  const timeless = ({ leader, entries }: Members) => ({
     leader,
     entries: new Map(entries.map(({ identity, state, slots, fence }) => [identity, [state, slots, fence?.uid]])),
   });

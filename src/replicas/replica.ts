@@ -5,8 +5,8 @@ import type { Address, KubeClient } from '../kube/client.ts';
 import { hasCode, messageOf } from '../kube/errors.ts';
 import type { Logger } from '../telemetry/log.ts';
 import { type Fence, TOKEN_DIES_WITHIN_MS } from './fence.ts';
-import { changesRoster, renewal, type Self, without } from './renewal.ts';
-import { type Entry, type LeaseObject, leaseWith, type Roster, rosterIn } from './roster.ts';
+import { type Entry, type LeaseObject, leaseWith, type Members, membersIn } from './members.ts';
+import { changesMembers, renewal, type Self, without } from './renewal.ts';
 import { slotOf } from './slots.ts';
 import { Term } from './term.ts';
 
@@ -103,8 +103,8 @@ export class Replica extends EventEmitter<Events> {
       try {
         if (this.#own.fence?.uid !== undefined) await fence?.revoke(this.#own.fence, signal);
         const lease = await kube.get<LeaseObject>(LEASES, address, signal);
-        const roster = rosterIn(lease);
-        if (this.#isListedIn(roster)) await this.#write(without(roster, identity), lease, signal);
+        const members = membersIn(lease);
+        if (this.#isListedIn(members)) await this.#write(without(members, identity), lease, signal);
         return;
       } catch (error) {
         if (hasCode(error, 409)) continue;
@@ -139,7 +139,7 @@ export class Replica extends EventEmitter<Events> {
     const { kube, lease: address, identity, fence } = this.#options;
     const started = performance.now();
     const lease = await kube.get<LeaseObject>(LEASES, address, signal);
-    const before = rosterIn(lease);
+    const before = membersIn(lease);
     if (this.#own !== undefined && !this.#isListedIn(before)) {
       const taker = before.leader === identity ? '' : before.leader;
       throw new Evicted(`lost the Lease ${address.name} to ${taker || 'another reconciler'}`);
@@ -148,13 +148,13 @@ export class Replica extends EventEmitter<Events> {
 
     const next = renewal(before, this.#self(), kube.clock.now());
     if ('waitFor' in next) return this.#waitFor(next.waitFor);
-    const { own, roster } = next;
+    const { own, members } = next;
     // Each write can beat a slower replica's, so one that only reads more often than usual leaves the Lease alone.
-    if (started - this.#renewedAt < RENEW_EVERY_MS && !changesRoster(before, roster)) return RETRY_MS;
+    if (started - this.#renewedAt < RENEW_EVERY_MS && !changesMembers(before, members)) return RETRY_MS;
     // What we give up, we stop using before the write, since its answer may never come.
     const kept = own.slots.filter((slot) => this.#slots.has(slot));
-    this.#hold(kept, this.#leads && roster.leader === identity);
-    await this.#write(roster, lease, signal);
+    this.#hold(kept, this.#leads && members.leader === identity);
+    await this.#write(members, lease, signal);
     this.#own = own;
 
     if (own.fence !== undefined && own.fence.uid === undefined) {
@@ -164,9 +164,9 @@ export class Replica extends EventEmitter<Events> {
     }
     this.#renewedAt = started;
     this.term.extend(started + ACT_FOR_MS);
-    this.#hold(own.slots, roster.leader === identity);
-    await this.#fenceOff(roster.entries, signal);
-    return roster.entries.every(({ state }) => state === 'working') ? RENEW_EVERY_MS : RETRY_MS;
+    this.#hold(own.slots, members.leader === identity);
+    await this.#fenceOff(members.entries, signal);
+    return members.entries.every(({ state }) => state === 'working') ? RENEW_EVERY_MS : RETRY_MS;
   }
 
   #self(): Self {
@@ -184,7 +184,7 @@ export class Replica extends EventEmitter<Events> {
   }
 
   /** An entry without our seat would leave the others unable to fence us. */
-  #isListedIn({ entries }: Roster): boolean {
+  #isListedIn({ entries }: Members): boolean {
     const listed = entries.find(({ identity }) => identity === this.#options.identity);
     return listed !== undefined && listed.state !== 'evicted' && listed.fence?.seat === this.#own?.fence?.seat;
   }
@@ -197,9 +197,9 @@ export class Replica extends EventEmitter<Events> {
     return 1000;
   }
 
-  async #write(roster: Roster, read: LeaseObject | undefined, signal: AbortSignal): Promise<void> {
+  async #write(members: Members, read: LeaseObject | undefined, signal: AbortSignal): Promise<void> {
     const { kube, lease: address } = this.#options;
-    const lease = leaseWith(roster, read?.metadata ?? address, kube.clock.now());
+    const lease = leaseWith(members, read?.metadata ?? address, kube.clock.now());
     await (read === undefined ? kube.create(LEASES, lease, signal) : kube.replace(LEASES, lease, signal));
   }
 

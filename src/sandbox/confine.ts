@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import { MIB, type Room } from './limits.ts';
+import { type Budget, MIB } from './limits.ts';
 
 const TICK_MS = 250;
 // Linux reports processor time in hundredths of a second on every architecture that we build for.
@@ -37,7 +37,7 @@ export class TimeLimit {
 
   constructor(
     pid: number | undefined,
-    { seconds, cpuSeconds }: Pick<Room, 'seconds' | 'cpuSeconds'>,
+    { seconds, cpuSeconds }: Pick<Budget, 'seconds' | 'cpuSeconds'>,
     onLate: () => void,
   ) {
     const tick = async (): Promise<void> => {

@@ -18,7 +18,7 @@ export const DEFAULT_LIMITS: Limits = { memoryMiB: 1792, runMemoryMiB: 512, runS
 export type Size = 'small' | 'large';
 
 /** What a worker gets, and so does the Helm that it runs. */
-export interface Room {
+export interface Budget {
   memoryMiB: number;
   /** The most that Helm may print, or a record unpack to. */
   outputBytes: number;
@@ -26,7 +26,7 @@ export interface Room {
   cpuSeconds: number;
 }
 
-export function roomOf(size: Size, { runMemoryMiB, runSeconds }: Limits): Room {
+export function budgetOf(size: Size, { runMemoryMiB, runSeconds }: Limits): Budget {
   if (size === 'large')
     return {
       memoryMiB: runMemoryMiB,
@@ -38,7 +38,7 @@ export function roomOf(size: Size, { runMemoryMiB, runSeconds }: Limits): Room {
   return { memoryMiB: runMemoryMiB / 8, outputBytes, seconds: Math.min(runSeconds, 20), cpuSeconds: 2 };
 }
 
-/** What Node needs beside its room. */
+/** What Node needs beside its budget. */
 const NODE_MIB = 24;
 
 /** The most that a worker and its Helm use together. In a large one, Helm gets what the worker leaves. */
@@ -48,7 +48,7 @@ export function footprintMiB(size: Size, { runMemoryMiB }: Limits): number {
 
 export type Limit = 'memory' | 'time' | 'output';
 
-/** A pass needed more than its room. */
+/** A pass needed more than its budget. */
 export class Outgrown extends Error {
   override readonly name = 'Outgrown';
   readonly limit: Limit;
@@ -61,7 +61,7 @@ export class Outgrown extends Error {
 
 /** `doing` starts a sentence: "rendering the chart". */
 export function limitExceeded(doing: string, limit: Limit, limits: Limits): ReleaseFailure {
-  const { memoryMiB, outputBytes, seconds } = roomOf('large', limits);
+  const { memoryMiB, outputBytes, seconds } = budgetOf('large', limits);
   const passed = {
     memory: `needs more than the memory limit of ${memoryMiB} MiB`,
     time: `takes longer than the time limit of ${seconds} s`,

@@ -2,7 +2,7 @@ import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { confinedCommand, TimeLimit } from './confine.ts';
-import { MIB, Outgrown, type Room } from './limits.ts';
+import { type Budget, MIB, Outgrown } from './limits.ts';
 
 /** One run of a Go program, such as Helm. */
 export interface Program {
@@ -27,7 +27,7 @@ export interface ProgramResult {
 }
 
 interface Setting {
-  room: Room;
+  budget: Budget;
   workDirectory: string;
   /** Left out to run it with no limit on its memory, as on systems other than Linux. */
   niceness?: number;
@@ -53,13 +53,13 @@ export async function runProgram(program: Program, setting: Setting, signal: Abo
   }
 }
 
-async function runIn(cwd: string, program: Program, { room, niceness }: Setting, signal: AbortSignal) {
-  const dataMiB = room.memoryMiB + program.untouchedMiB;
+async function runIn(cwd: string, program: Program, { budget, niceness }: Setting, signal: AbortSignal) {
+  const dataMiB = budget.memoryMiB + program.untouchedMiB;
   const [file = '', ...args] =
     niceness === undefined ? program.command : confinedCommand(program.command, { niceness, dataMiB });
   const go = {
     // Go collects before it meets the kernel's limit, and seldom until then, which saves a quarter of a short run.
-    GOMEMLIMIT: `${Math.floor(room.memoryMiB * 0.7)}MiB`,
+    GOMEMLIMIT: `${Math.floor(budget.memoryMiB * 0.7)}MiB`,
     GOGC: '400',
     // Each thread's stack counts against the limit.
     GOMAXPROCS: '2',
@@ -72,11 +72,11 @@ async function runIn(cwd: string, program: Program, { room, niceness }: Setting,
     stdin: 'ignore',
     encoding: 'buffer',
     reject: false,
-    maxBuffer: { stdout: room.outputBytes, stderr: MAX_STDERR_BYTES },
+    maxBuffer: { stdout: budget.outputBytes, stderr: MAX_STDERR_BYTES },
     cancelSignal: AbortSignal.any([signal, late.signal]),
     killSignal: 'SIGKILL',
   });
-  const clock = new TimeLimit(running.pid, room, () => late.abort());
+  const clock = new TimeLimit(running.pid, budget, () => late.abort());
   const { failed, isMaxBuffer, exitCode, signal: killedBy, stdout, stderr: errors } = await running;
   clock.stop();
   const result = { exitCode, signal: killedBy, stdout, stderr: new TextDecoder().decode(errors) };

@@ -1,12 +1,12 @@
 import {
+  type Budget,
+  budgetOf,
   footprintMiB,
   type Limit,
   type Limits,
   limitExceeded,
   MIB,
   Outgrown,
-  type Room,
-  roomOf,
   type Size,
 } from './limits.ts';
 import { type Program, type ProgramResult, runProgram } from './program.ts';
@@ -30,14 +30,14 @@ let lastProgram: Promise<unknown> = Promise.resolve();
 
 /** The limits of one pass, as the pass itself sees them. */
 export class Sandbox {
-  readonly room: Room;
+  readonly budget: Budget;
   readonly #options: SandboxOptions;
   readonly #cpuAtStart = process.cpuUsage();
   #startedAt = performance.now();
 
   constructor(options: SandboxOptions) {
     this.#options = options;
-    this.room = roomOf(options.size, options.limits);
+    this.budget = budgetOf(options.size, options.limits);
   }
 
   get limits(): Limits {
@@ -51,15 +51,15 @@ export class Sandbox {
   /** Whether the pass has used enough of its time that it should end at the next step, and queue again. */
   get turnIsOver(): boolean {
     const { user, system } = process.cpuUsage(this.#cpuAtStart);
-    return this.#usedSeconds > this.room.seconds / 2 || (user + system) / 1e6 > this.room.cpuSeconds;
+    return this.#usedSeconds > this.budget.seconds / 2 || (user + system) / 1e6 > this.budget.cpuSeconds;
   }
 
-  /** What to throw when something is over the room: a call for a larger one, or a failure if there is none. */
+  /** What to throw when something is over the budget: a call for a larger one, or a failure if there is none. */
   exceeded(doing: string, limit: Limit): Error {
     return this.isSmall ? new Outgrown(limit) : limitExceeded(doing, limit, this.limits);
   }
 
-  /** For work that throws a RangeError when what it unpacks is over the room. */
+  /** For work that throws a RangeError when what it unpacks is over the budget. */
   within<T>(doing: string, work: () => T): T {
     try {
       return work();
@@ -71,7 +71,7 @@ export class Sandbox {
   async run(program: Program, signal: AbortSignal): Promise<ProgramResult> {
     const { workDirectory, niceness } = this.#options;
     const running = lastProgram.then(() =>
-      runProgram(program, { room: this.#programRoom, workDirectory, niceness }, signal),
+      runProgram(program, { budget: this.#programBudget, workDirectory, niceness }, signal),
     );
     lastProgram = running.catch(() => undefined);
     return running.catch((error: unknown) => {
@@ -92,11 +92,11 @@ export class Sandbox {
     return (performance.now() - this.#startedAt) / 1000;
   }
 
-  get #programRoom(): Room {
-    const { room } = this;
-    if (this.isSmall || this.#options.niceness === undefined) return room;
+  get #programBudget(): Budget {
+    const { budget } = this;
+    if (this.isSmall || this.#options.niceness === undefined) return budget;
     const leftMiB = footprintMiB('large', this.limits) - process.memoryUsage.rss() / MIB;
-    const seconds = Math.max(room.seconds - this.#usedSeconds, 1);
-    return { ...room, seconds, memoryMiB: Math.min(room.memoryMiB, Math.max(leftMiB, room.memoryMiB / 8)) };
+    const seconds = Math.max(budget.seconds - this.#usedSeconds, 1);
+    return { ...budget, seconds, memoryMiB: Math.min(budget.memoryMiB, Math.max(leftMiB, budget.memoryMiB / 8)) };
   }
 }

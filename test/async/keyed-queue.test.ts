@@ -4,8 +4,7 @@ import { KeyedQueue, type QueueOptions } from '../../src/async/keyed-queue.ts';
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
 
-/** The first letter is the group, and a capital puts it in another lane. */
-const placeOf = (key: string) => ({ lane: /^[A-Z]/.test(key) ? 'other' : '', group: key.charAt(0) });
+const groupOf = (key: string) => key.charAt(0);
 
 /** Each piece of work takes a second. */
 function queue(options: Partial<QueueOptions> = {}) {
@@ -29,7 +28,7 @@ test('requests for a running key become one more run, after it', async () => {
 });
 
 test('a group with nothing running gets the next free worker', async () => {
-  const it = queue({ placeOf, concurrency: 2 });
+  const it = queue({ groupOf, concurrency: 2 });
   for (const key of ['a1', 'a2', 'a3', 'a4', 'a5']) it.queue.add(key);
   await vi.advanceTimersByTimeAsync(10);
   it.queue.add('b1');
@@ -37,13 +36,11 @@ test('a group with nothing running gets the next free worker', async () => {
   expect(it.started).toEqual(['a1', 'a2', 'b1', 'a3', 'a4', 'a5']);
 });
 
-test('turns go round groups, and another lane has workers of its own', async () => {
-  const it = queue({ placeOf, concurrency: 5 });
+test('turns go round groups', async () => {
+  const it = queue({ groupOf, concurrency: 5 });
   for (const group of 'abc') for (const n of '12345') it.queue.add(group + n);
   await vi.advanceTimersByTimeAsync(10);
-  it.queue.add('A1');
-  await vi.advanceTimersByTimeAsync(10);
-  expect(it.started).toEqual(['a1', 'b1', 'c1', 'a2', 'b2', 'A1']);
+  expect(it.started).toEqual(['a1', 'b1', 'c1', 'a2', 'b2']);
 });
 
 test('a failing key is retried with growing delays until the queue stops', async () => {

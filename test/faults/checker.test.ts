@@ -114,7 +114,7 @@ test.each([
   ['another reconciler', 'b', 201, 1],
   ['another, which is refused', 'b', 401, 0],
 ])('a write for a release by %s', (_, writer, code, violations) => {
-  const roster = [{ identity: 'a', fence: { uid: 'a' }, slots: Array.from({ length: 256 }, (_, slot) => slot) }];
+  const members = [{ identity: 'a', fence: { uid: 'a' }, slots: Array.from({ length: 256 }, (_, slot) => slot) }];
   const audit = [
     ...['a', 'b'].map((uid) => ({
       objectRef: { subresource: 'token' },
@@ -123,7 +123,7 @@ test.each([
     })),
     {
       objectRef: { resource: 'leases' },
-      requestObject: { metadata: { annotations: { 'helm-tenancy.dev/replicas': JSON.stringify(roster) } } },
+      requestObject: { metadata: { annotations: { 'helm-tenancy.dev/replicas': JSON.stringify(members) } } },
     },
     {
       objectRef: { resource: 'secrets', namespace: 'team' },

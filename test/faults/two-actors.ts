@@ -29,7 +29,7 @@ export function twoActors(audit: any[]): { violations: Violation[]; writes: numb
     .sort((a, b) => a.requestReceivedTimestamp.localeCompare(b.requestReceivedTimestamp));
   const secretOfToken = new Map<string, string>();
   const violations: Violation[] = [];
-  let [roster, writes] = [[] as Listed[], 0];
+  let [members, writes] = [[] as Listed[], 0];
   for (const {
     verb,
     objectRef,
@@ -41,14 +41,14 @@ export function twoActors(audit: any[]): { violations: Violation[]; writes: numb
   } of stored) {
     const { resource, subresource, namespace, name = '' } = objectRef;
     if (resource === 'leases') {
-      roster = JSON.parse(requestObject.metadata.annotations['helm-tenancy.dev/replicas']);
+      members = JSON.parse(requestObject.metadata.annotations['helm-tenancy.dev/replicas']);
     } else if (subresource === 'token') {
       const token = annotations['authentication.kubernetes.io/issued-credential-id'];
       secretOfToken.set(token, requestObject.spec.boundObjectRef.uid);
     } else if (namespace !== undefined && (impersonatedUser !== undefined || resource === 'helmreleases')) {
       writes += 1;
       const secret = secretOfToken.get(user.extra['authentication.kubernetes.io/credential-id'][0]);
-      const holder = roster.find(({ slots }) => slots.includes(slotOf(namespace)));
+      const holder = members.find(({ slots }) => slots.includes(slotOf(namespace)));
       if (holder === undefined || holder.fence?.uid === secret) continue;
       const detail = `${verb} of ${resource} ${namespace}/${name} at ${requestReceivedTimestamp}, which ${holder.identity} had`;
       violations.push({ rule: 'two-actors', detail });

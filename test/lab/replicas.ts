@@ -1,6 +1,6 @@
 import { LEASES } from '../../src/api/built-in.ts';
 import { LEASE_NAME } from '../../src/api/installation.ts';
-import { type Entry, type LeaseObject, rosterIn } from '../../src/replicas/roster.ts';
+import { type Entry, type LeaseObject, membersIn } from '../../src/replicas/members.ts';
 import { SLOTS, slotOf } from '../../src/replicas/slots.ts';
 import { soon, type Tenant } from './tenant.ts';
 import type { TestLab } from './test-lab.ts';
@@ -11,7 +11,7 @@ type Share = Entry & { leads: boolean };
 /** What the Lease says of each of the lab's reconcilers, by process name. */
 export async function shares({ cluster, product }: TestLab): Promise<Map<string, Share>> {
   const lease = await cluster.admin.get<LeaseObject>(LEASES, { namespace: 'helm-tenancy', name: LEASE_NAME }, soon());
-  const { leader, entries } = rosterIn(lease);
+  const { leader, entries } = membersIn(lease);
   const found = new Map<string, Share>();
   for (const name of product.reconcilers) {
     const port = await cluster.port(`${name}-health`);

@@ -54,8 +54,8 @@ test('manifests/ha installs, and its restart refuses no create and cuts no Helm 
   await slow.reaches('app', 'Deployed');
   expect((await slow.events()).filter(({ reason }) => reason === 'Unlocked')).toEqual([]);
   const slots = async () => {
-    const roster = await node.ours('get', 'lease/helm-tenancy-reconciler', '-o=jsonpath={.metadata.annotations.*}');
-    return JSON.parse(roster).map((entry: any) => entry.slots.length);
+    const members = await node.ours('get', 'lease/helm-tenancy-reconciler', '-o=jsonpath={.metadata.annotations.*}');
+    return JSON.parse(members).map((entry: any) => entry.slots.length);
   };
   await expect.poll(slots, { timeout: 20_000 }).toEqual([128, 128]);
 });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import type { KubeObject } from '../../src/api/object.ts';
 import { withRemovals } from '../../src/operate/diff/admission.ts';
-import { decoyOf } from '../../src/operate/diff/decoys.ts';
+import { dummyOf } from '../../src/operate/diff/dummies.ts';
 import { hideSecrets } from '../../src/operate/diff/hide.ts';
 
 const object = (kind: string, fields: object): KubeObject => ({
@@ -12,10 +12,10 @@ const object = (kind: string, fields: object): KubeObject => ({
 });
 
 describe('hiding', () => {
-  type Side = [data: object | undefined, decoy?: object | 'failed'];
-  const version = (kind: string, [data, decoy]: Side) => ({
+  type Side = [data: object | undefined, dummy?: object | 'failed'];
+  const version = (kind: string, [data, dummy]: Side) => ({
     value: data && object(kind, { data }),
-    decoys: decoy === 'failed' ? [] : decoy && [object(kind, { data: decoy })],
+    dummies: dummy === 'failed' ? [] : dummy && [object(kind, { data: dummy })],
   });
   const [BEFORE, AFTER] = ['*** (before)', '*** (after)'];
 
@@ -31,9 +31,9 @@ describe('hiding', () => {
         { a: '***', b: AFTER },
       ],
     ],
-    ["a Secret's data that a decoy shares", 'Secret', [undefined], [{ a: 'x' }, { a: 'x' }], [undefined, { a: '***' }]],
+    ["a Secret's data that a dummy shares", 'Secret', [undefined], [{ a: 'x' }, { a: 'x' }], [undefined, { a: '***' }]],
     [
-      'what the decoy changes',
+      'what the dummy changes',
       'ConfigMap',
       [
         { a: 'DLO', b: 1 },
@@ -97,17 +97,17 @@ describe('hiding', () => {
     expect(shown.map((it) => it?.data)).toEqual(expected);
   });
 
-  test('hides all where there is no decoy to go by', () => {
+  test('hides all where there is no dummy to go by', () => {
     expect(hideSecrets(version('Pod', [{ a: 1 }, 'failed']), version('Pod', [{ a: 2 }, 'failed']))).toEqual([
       BEFORE,
       AFTER,
     ]);
   });
 
-  test('a decoy has the shape, and no letter, length or number', () => {
-    const decoy = decoyOf({ pw: 'Hunter2', list: [5432, 3], on: true, empty: '' }) as any;
-    expect(decoy).toMatchObject({ pw: expect.stringMatching(/^[^hunter2]{8,}$/i), on: true, empty: '' });
-    expect([decoy.list[0] < 10, decoy.list[1] >= 10]).toEqual([true, true]);
+  test('a dummy has the shape, and no letter, length or number', () => {
+    const dummy = dummyOf({ pw: 'Hunter2', list: [5432, 3], on: true, empty: '' }) as any;
+    expect(dummy).toMatchObject({ pw: expect.stringMatching(/^[^hunter2]{8,}$/i), on: true, empty: '' });
+    expect([dummy.list[0] < 10, dummy.list[1] >= 10]).toEqual([true, true]);
   });
 });
 

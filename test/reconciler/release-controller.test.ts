@@ -59,7 +59,7 @@ test('edits during a pass become one more pass, after it', async () => {
   expect(it.jobs).toHaveLength(1);
   await it.end();
   await it.end({}, 60_000);
-  expect(it.jobs.map(({ ticket }) => ticket.lane)).toEqual(['releases', 'releases']);
+  expect(it.jobs.map(({ ticket }) => ticket.queue)).toEqual(['releases', 'releases']);
 });
 
 test('under Helm, a release does not wait for its namesake in another namespace', async () => {
@@ -89,13 +89,13 @@ test('a pass that outgrows a small worker gets a large one, and if it outgrows t
   ]);
 });
 
-test("a large release's delete starts in a small worker, in the lane for deletes", async () => {
+test("a large release's delete starts in a small worker, in the queue for deletes", async () => {
   const it = await controlling();
   await it.put('a');
   await it.end({ outgrown: 'memory' });
   await it.end({ nextLookMs: 60_000 });
   await it.put('a', { deletionTimestamp: '2026-01-01T00:00:00Z' });
-  expect(it.jobs[2]?.ticket).toMatchObject({ lane: 'deletes', isLarge: false });
+  expect(it.jobs[2]?.ticket).toMatchObject({ queue: 'deletes', isLarge: false });
 });
 
 test('the monitor follows a pass as a routine look, and after that nothing is due', async () => {
@@ -103,7 +103,7 @@ test('the monitor follows a pass as a routine look, and after that nothing is du
   await it.put('a');
   await it.end({ alsoDue: 'monitor' });
   await it.end({}, 86_400_000);
-  expect(it.jobs.map(({ job, ticket }) => `${job.task} ${ticket.lane}`)).toEqual([
+  expect(it.jobs.map(({ job, ticket }) => `${job.task} ${ticket.queue}`)).toEqual([
     'reconcile releases',
     'monitor reviews',
   ]);

@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
-import { Scheduler, type SlotKind, slotKindsFor, type Ticket, type Turn } from '../../src/reconciler/scheduler.ts';
+import { Scheduler, type Ticket, type Turn, type WorkerKind, workerKindsFor } from '../../src/reconciler/scheduler.ts';
 import { DEFAULT_LIMITS, footprintMiB } from '../../src/sandbox/limits.ts';
 
 beforeEach(() => void vi.useFakeTimers());
@@ -10,7 +10,7 @@ const LARGE = { isLarge: true };
 const pass = (milliseconds = 1) => vi.advanceTimersByTimeAsync(milliseconds);
 
 /** A job's first letter is its tenant. It runs until the test ends it. */
-function scheduling(kinds: SlotKind[], concurrency = 12) {
+function scheduling(kinds: WorkerKind[], concurrency = 12) {
   const scheduler = new Scheduler(kinds, { concurrency, patienceMs: PATIENCE_MS });
   const turns = new Map<string, Turn>();
   return {
@@ -20,7 +20,7 @@ function scheduling(kinds: SlotKind[], concurrency = 12) {
     displaced: () => [...turns].flatMap(([job, turn]) => (turn.displaced.aborted ? [job] : [])).join(' '),
     async add(jobs: string, ticket: Partial<Ticket> = {}, signal = new AbortController().signal) {
       for (const job of jobs.split(' ')) {
-        const taking = scheduler.take({ tenant: job.charAt(0), lane: 'releases', isLarge: false, ...ticket }, signal);
+        const taking = scheduler.take({ tenant: job.charAt(0), queue: 'releases', isLarge: false, ...ticket }, signal);
         void taking.then((turn) => turn && turns.set(job, turn));
       }
       await pass();
@@ -37,39 +37,41 @@ function scheduling(kinds: SlotKind[], concurrency = 12) {
 describe('the workers', () => {
   test.each([1384, 1792, 2500, 8192])('fit in %i MiB, with some of each kind', (memoryMiB) => {
     const limits = { ...DEFAULT_LIMITS, memoryMiB };
-    const kinds = slotKindsFor(limits);
+    const kinds = workerKindsFor(limits);
     const used = kinds.reduce((sum, kind) => sum + footprintMiB(kind === 'large' ? 'large' : 'small', limits), 0);
     expect(used).toBeLessThan(memoryMiB - 150);
     expect([...new Set(kinds)]).toEqual(['claims', 'quiet', 'busy', 'large']);
   });
 
   test('are refused too little memory, with the least that would do', () => {
-    expect(() => slotKindsFor({ ...DEFAULT_LIMITS, memoryMiB: 1383 })).toThrow('--run-memory=512 needs --memory=1384');
+    expect(() => workerKindsFor({ ...DEFAULT_LIMITS, memoryMiB: 1383 })).toThrow(
+      '--run-memory=512 needs --memory=1384',
+    );
   });
 });
 
 describe('a tenant with many jobs', () => {
-  test('gets one worker and half of a lane', async () => {
+  test('gets one worker and half of a queue', async () => {
     const it = scheduling(['quiet', 'busy', 'busy'], 6);
     await it.add('a1 a2 a3 a4 a5');
     expect(it.started()).toBe('a1 a2 a3');
-    expect(it.scheduler.slots.map(({ jobs }) => jobs.size)).toEqual([0, 3, 0]);
+    expect(it.scheduler.places.map(({ jobs }) => jobs.size)).toEqual([0, 3, 0]);
     expect(it.scheduler.depth).toBe(2);
   });
 
-  test.each<[string, string, Partial<Ticket>, SlotKind]>([
+  test.each<[string, string, Partial<Ticket>, WorkerKind]>([
     ["a quiet tenant's change", 'q1', {}, 'quiet'],
-    ['its own delete', 'a9', { lane: 'deletes' }, 'quiet'],
-    ['a claim', 'a9', { lane: 'claims' }, 'claims'],
+    ['its own delete', 'a9', { queue: 'deletes' }, 'quiet'],
+    ['a claim', 'a9', { queue: 'claims' }, 'claims'],
     ['a large job', 'q1', LARGE, 'large'],
   ])('does not hold up %s', async (_, job, ticket, kind) => {
     const it = scheduling(['claims', 'quiet', 'busy', 'large'], 6);
     await it.add('a1 a2 a3 a4 a5');
     await it.add(job, ticket);
-    expect(it.turn(job).slot.kind).toBe(kind);
+    expect(it.turn(job).place.kind).toBe(kind);
   });
 
-  test('leaves a place in the lane for a quiet one, even with others like it', async () => {
+  test('leaves a place in the queue for a quiet one, even with others like it', async () => {
     const it = scheduling(['quiet', 'busy', 'busy'], 6);
     await it.add('a1 a2 a3 a4 b1 b2 b3 b4');
     await it.add('q1');
@@ -87,10 +89,10 @@ describe('a tenant with many jobs', () => {
   test.each([
     ["another tenant's change", 'releases', 'a1 a2'],
     ["another tenant's routine look", 'reviews', 'a1 a2 a3'],
-  ] as const)('starts what it may after its turn, beside %s', async (_, lane, expected) => {
+  ] as const)('starts what it may after its turn, beside %s', async (_, queue, expected) => {
     const it = scheduling(['busy'], 4);
     await it.add('a1 a2 a3');
-    await it.add('b1', { lane });
+    await it.add('b1', { queue });
     await pass(1100);
     await it.end('a1');
     expect(it.started()).toBe(expected);
@@ -109,9 +111,9 @@ describe('a tenant with many jobs', () => {
 test('a free worker goes to a delete, then a change, and then a routine look', async () => {
   const it = scheduling(['busy']);
   await it.add('a1');
-  await it.add('r1', { lane: 'reviews' });
+  await it.add('r1', { queue: 'reviews' });
   await it.add('c1');
-  await it.add('d1', { lane: 'deletes' });
+  await it.add('d1', { queue: 'deletes' });
   await it.end('a1', 'd1', 'c1');
   expect(it.started()).toBe('a1 d1 c1 r1');
 });
@@ -136,7 +138,7 @@ test('quiet tenants do not keep a busy one out for ever', async () => {
 
 test('routine looks never take the quiet worker', async () => {
   const it = scheduling(['quiet', 'busy']);
-  await it.add('a1 b1', { lane: 'reviews' });
+  await it.add('a1 b1', { queue: 'reviews' });
   await it.add('q1');
   expect(it.started()).toBe('a1 q1');
 });
@@ -167,16 +169,16 @@ describe('large jobs', () => {
 });
 
 describe('a job that only waits', () => {
-  async function waiting(kind: SlotKind) {
+  async function waiting(kind: WorkerKind) {
     const it = scheduling([kind]);
     await it.add('a1', { isLarge: kind === 'large' });
     it.turn('a1').waiting(true);
     return it;
   }
 
-  test.each<[string, SlotKind, string, Partial<Ticket>, number]>([
+  test.each<[string, WorkerKind, string, Partial<Ticket>, number]>([
     ['a quiet tenant', 'quiet', 'q1', {}, 1000],
-    ['a delete', 'busy', 'b1 b2', { lane: 'deletes' }, 1000],
+    ['a delete', 'busy', 'b1 b2', { queue: 'deletes' }, 1000],
     ['a busy tenant', 'busy', 'b1 b2', {}, PATIENCE_MS],
     ['one that was displaced itself', 'busy', 'b1', { wasDisplaced: true }, PATIENCE_MS],
     ['a large job', 'large', 'b1', LARGE, PATIENCE_MS],
@@ -191,8 +193,8 @@ describe('a job that only waits', () => {
     expect(it.started()).toBe(`a1 ${jobs}`);
   });
 
-  test.each<[string, SlotKind, string, Partial<Ticket>]>([
-    ['a routine look', 'busy', 'b1', { lane: 'reviews' }],
+  test.each<[string, WorkerKind, string, Partial<Ticket>]>([
+    ['a routine look', 'busy', 'b1', { queue: 'reviews' }],
     ['its own tenant', 'large', 'a2', LARGE],
     ['a job of another size', 'large', 'b1', {}],
     ['a busy tenant, which could not use its quiet worker', 'quiet', 'b1 b2', {}],
@@ -237,7 +239,7 @@ describe('a job that only waits', () => {
     expect(it.displaced()).toBe('a1');
   });
 
-  test('frees its place in the lane, and still counts against its tenant', async () => {
+  test('frees its place in the queue, and still counts against its tenant', async () => {
     const it = scheduling(['busy', 'busy'], 1);
     await it.add('a1 a2 b1 b2');
     it.turn('a1').waiting(true);

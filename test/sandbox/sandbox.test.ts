@@ -12,12 +12,12 @@ const program = (doing: string, ...command: string[]) => ({ doing, command, file
 const producing = (mib: number) => program('producing', 'head', `--bytes=${mib}M`, '/dev/zero');
 const sleeping = program('sleeping', 'sleep', '60');
 
-test('a program that is too much for the small room asks for the large one, where it runs', async () => {
+test('a program that is too much for the small budget asks for the large one, where it runs', async () => {
   await expect(confined({ size: 'small' }).run(producing(2), soon())).rejects.toThrow(Outgrown);
   expect((await confined().run(producing(2), soon())).stdout.length).toBe(2 * 1024 * 1024);
 });
 
-test('a program that prints too much for the large room fails, and the limit is named', async () => {
+test('a program that prints too much for the large budget fails, and the limit is named', async () => {
   await expect(confined({ limits: { ...limits, runMemoryMiB: 16 } }).run(producing(4), soon())).rejects.toMatchObject({
     reason: 'LimitExceeded',
     message: expect.stringContaining('producing gives more than the output limit of 2 MiB'),

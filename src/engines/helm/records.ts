@@ -127,7 +127,7 @@ export class HelmRecords {
     const name = recordName(request.owner.release, number);
     const secret = await deployer.get<Secret>(SECRETS, { namespace: deployer.namespace, name });
     if (secret === undefined) throw new EngineError(`Helm's record ${name} is missing`);
-    const record = sandbox.within("reading Helm's record", () => decodeRecord(secret, sandbox.room.outputBytes));
+    const record = sandbox.within("reading Helm's record", () => decodeRecord(secret, sandbox.budget.outputBytes));
     if (record === undefined)
       throw new EngineError(`Helm's record ${name} is damaged. Restore that Secret from a backup, or delete it`);
     const opened = { metadata: secret.metadata, record };

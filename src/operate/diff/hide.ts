@@ -7,7 +7,7 @@ const HIDDEN = '***';
 export interface Version<T = unknown> {
   value: T | undefined;
   /** The same part of renderings that no Secret went into. Undefined if none went into this one. */
-  decoys: unknown[] | undefined;
+  dummies: unknown[] | undefined;
 }
 
 /** Both versions as they may be shown. What is hidden still shows whether it has changed, as with `kubectl diff`. */
@@ -16,15 +16,15 @@ export function hideSecrets(before: Version<KubeObject>, after: Version<KubeObje
   return [shown(old, now, 'before'), shown(now, old, 'after')];
 }
 
-/** Leaves a Secret's decoys with no data to vouch for. */
-function withoutSecretData({ value, decoys }: Version<KubeObject>): Version {
-  if (value?.apiVersion !== 'v1' || value.kind !== 'Secret') return { value, decoys };
+/** Leaves a Secret's dummies with no data to vouch for. */
+function withoutSecretData({ value, dummies }: Version<KubeObject>): Version {
+  if (value?.apiVersion !== 'v1' || value.kind !== 'Secret') return { value, dummies };
   const keysOnly = (data: unknown) =>
     isRecord(data) ? Object.fromEntries(Object.keys(data).map((key) => [key, undefined])) : undefined;
-  const emptied = (decoys ?? [value])
+  const emptied = (dummies ?? [value])
     .filter(isRecord)
     .map((it) => ({ ...it, data: keysOnly(it['data']), stringData: keysOnly(it['stringData']) }));
-  return { value, decoys: emptied };
+  return { value, dummies: emptied };
 }
 
 function shown(own: Version, other: Version, side: 'before' | 'after'): unknown {
@@ -33,8 +33,8 @@ function shown(own: Version, other: Version, side: 'before' | 'after'): unknown 
   const same = isDeepStrictEqual(value, other.value);
   // Or the version that may be shown would give away the one that may not.
   const judges = same ? [own, other] : [own];
-  const vouched = (holds: (decoy: unknown) => boolean, by = judges) =>
-    by.every(({ decoys }) => decoys?.some(holds) ?? true);
+  const vouched = (holds: (dummy: unknown) => boolean, by = judges) =>
+    by.every(({ dummies }) => dummies?.some(holds) ?? true);
   const mark = (unchanged: boolean) => (unchanged || other.value === undefined ? HIDDEN : `${HIDDEN} (${side})`);
   const part = (key: string | number) => shown(partOf(own, key), partOf(other, key), side);
 
@@ -42,7 +42,7 @@ function shown(own: Version, other: Version, side: 'before' | 'after'): unknown 
   if (isRecord(value)) {
     if (!vouched(isRecord)) return mark(same);
     // A template can make a key out of a value.
-    const isPlain = (key: string) => vouched((decoy) => isRecord(decoy) && Object.hasOwn(decoy, key));
+    const isPlain = (key: string) => vouched((dummy) => isRecord(dummy) && Object.hasOwn(dummy, key));
     const plain = Object.keys(value).filter(isPlain);
     const rest = (version: unknown) =>
       Object.entries(isRecord(version) ? version : {}).filter(([key]) => !plain.includes(key));
@@ -52,8 +52,8 @@ function shown(own: Version, other: Version, side: 'before' | 'after'): unknown 
         : [[HIDDEN, mark(rest(value).every(([key, it]) => isDeepStrictEqual(it, partOf(other, key).value)))]];
     return Object.fromEntries([...plain.map((key) => [key, part(key)]), ...more]);
   }
-  if (vouched((decoy) => decoy === value)) return value;
-  if (typeof value !== 'string' || !vouched((decoy) => typeof decoy === 'string') || !value.includes('\n'))
+  if (vouched((dummy) => dummy === value)) return value;
+  if (typeof value !== 'string' || !vouched((dummy) => typeof dummy === 'string') || !value.includes('\n'))
     return mark(same);
 
   // A file with one password in it is still worth reading.
@@ -66,17 +66,17 @@ function shown(own: Version, other: Version, side: 'before' | 'after'): unknown 
     .join('\n');
 }
 
-function partOf({ value, decoys }: Version, key: string | number): Version {
+function partOf({ value, dummies }: Version, key: string | number): Version {
   const at = (whole: unknown): unknown =>
     typeof whole === 'object' && whole !== null && Object.hasOwn(whole, key) ? Reflect.get(whole, key) : undefined;
-  return { value: at(value), decoys: decoys?.map(at) };
+  return { value: at(value), dummies: dummies?.map(at) };
 }
 
 function linesOf(...texts: unknown[]): Set<string> {
   return new Set(texts.flatMap((text) => (typeof text === 'string' ? text.split('\n') : [])));
 }
 
-function plainLines({ decoys }: Version): (line: string) => boolean {
-  const lines = decoys && linesOf(...decoys);
+function plainLines({ dummies }: Version): (line: string) => boolean {
+  const lines = dummies && linesOf(...dummies);
   return (line) => lines?.has(line) ?? true;
 }

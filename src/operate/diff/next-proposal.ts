@@ -7,13 +7,14 @@ import { successorOf } from '../../naming/hand-over.ts';
 import { holderId, parseHolder } from '../../naming/holder.ts';
 import { CLUSTER_WIDE, LOCAL_CLUSTER } from '../../naming/key.ts';
 import { outcomeIfBarred } from '../../releases/advance.ts';
+import { conflict } from '../../releases/conflict.ts';
 import { stateOf } from '../../releases/decide/state.ts';
 import { awaitDependencies } from '../../releases/dependencies.ts';
 import { desiredOf, missingTarget, validSpec } from '../../releases/desired.ts';
 import { newerChart } from '../../releases/interval.ts';
 import { type Proposal, propose } from '../../releases/propose.ts';
 import { historyOf, type Release } from '../../releases/release.ts';
-import { conflict, type Outcome, targetMissing } from '../../releases/report/outcomes.ts';
+import { type Outcome, targetMissing } from '../../releases/report/outcomes.ts';
 import type { HelmSession } from '../helm-session.ts';
 
 /** What the reconciler would propose next, if anything. Where it would stop before that, this throws its failure. */

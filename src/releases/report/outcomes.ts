@@ -1,10 +1,7 @@
 import { type FailureReason, ReleaseFailure } from '../../api/failure.ts';
-import { ADOPT_ANNOTATION, HELM_RELEASES, type HelmRelease } from '../../api/helm-release.ts';
-import type { Claim } from '../../claims/claim.ts';
-import { mayNameHolder } from '../../claims/reveal.ts';
+import { ADOPT_ANNOTATION } from '../../api/helm-release.ts';
 import type { Waiting } from '../../deployer/context.ts';
 import type { Owner } from '../../manifest/ownership.ts';
-import { describeHolderTo, holderId, parseHolder } from '../../naming/holder.ts';
 import { OWNER_NAME_LABEL } from '../../naming/owner-mark.ts';
 import type { Revision } from '../../plan/revision.ts';
 import { CHANGED_BY_HAND } from '../decide/by-hand.ts';
@@ -52,24 +49,6 @@ export function deployed(release: Owner['release'], { pin }: Revision, fields: S
     readiness: { status: 'True', reason: 'Deployed', message },
     fields: { ...fields, failures: undefined, wait: undefined, rolledBack: pin ? true : undefined },
   };
-}
-
-export async function conflict(
-  { metadata }: HelmRelease,
-  claim: Claim,
-  asking: Parameters<typeof mayNameHolder>[0],
-): Promise<Outcome> {
-  const name = `release name ${JSON.stringify(claim.releaseName)}`;
-  const mayName = await mayNameHolder(asking, metadata.namespace, parseHolder(claim.holder).namespace);
-  const holder = describeHolderTo(metadata.namespace, claim.holder, mayName);
-  const remedy = 'Delete this object, which leaves that release alone';
-  const outcome = blocked(
-    'Conflict',
-    claim.predecessor === holderId(HELM_RELEASES, metadata)
-      ? `${name} was handed over to ${holder}. ${remedy}.`
-      : `${name} is held by ${holder}, so Helm was not run. ${remedy}, and create it again with another spec.releaseName.`,
-  );
-  return { ...outcome, observed: [] };
 }
 
 export function changedByHand(release: Owner['release']): Outcome {

@@ -18,12 +18,12 @@ const LETTERS = 'abcdefghijklmnopqrstuvwxyz';
  * A spec's objects from a rendering that no Secret went into: its values are replaced, and `lookup` finds nothing.
  * What another rendering has in common with this one cannot have come from a Secret. Empty if it fails.
  */
-export async function renderWithDecoys(spec: HelmReleaseSpec, release: Release): Promise<Located[]> {
+export async function renderWithDummies(spec: HelmReleaseSpec, release: Release): Promise<Located[]> {
   try {
     const desired = await desiredOf(release, spec);
     const source = await fetchSource(desired, release);
     const values = source.values.map((text) =>
-      desired.values.secrets.includes(text) ? literalYaml(decoyOf(parseValues(text) ?? {})) : text,
+      desired.values.secrets.includes(text) ? literalYaml(dummyOf(parseValues(text) ?? {})) : text,
     );
     const chart = { ...source.chart, archive: await withoutSchemas(source.chart.archive) };
     const mode = { action: 'install', offline: await servedWith([], release.deployer) } as const;
@@ -35,9 +35,9 @@ export async function renderWithDecoys(spec: HelmReleaseSpec, release: Release):
 }
 
 /** The same shape, with nothing of any text or number left in it: no letter, and not the length. */
-export function decoyOf(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(decoyOf);
-  if (isRecord(value)) return Object.fromEntries(Object.entries(value).map(([key, it]) => [key, decoyOf(it)]));
+export function dummyOf(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(dummyOf);
+  if (isRecord(value)) return Object.fromEntries(Object.entries(value).map(([key, it]) => [key, dummyOf(it)]));
   if (typeof value === 'number' || typeof value === 'bigint')
     return Number(value) >= 0 && Number(value) < 10 ? randomInt(10, 100) : randomInt(1, 10);
   if (typeof value !== 'string' || value === '') return value;
@@ -49,7 +49,7 @@ export function decoyOf(value: unknown): unknown {
   return Array.from({ length: value.length + randomInt(1, 8) }, () => unused[randomInt(unused.length)]).join('');
 }
 
-/** A decoy fits no enum or pattern. */
+/** A dummy fits no enum or pattern. */
 async function withoutSchemas(archive: Uint8Array): Promise<Uint8Array> {
   const files = await unpackChart(archive);
   return packChart(new Map(files.entries().filter(([path]) => !/(^|\/)values\.schema\.json$/.test(path))));

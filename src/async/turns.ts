@@ -1,5 +1,5 @@
 /** A set of workers, and whose turn it is. Turns go round groups, and a group with nothing running goes first. */
-export class Lane {
+export class Turns {
   readonly #workers: number;
   /** By group, in the order of their turns: each key, and since when it has waited. */
   readonly #waiting = new Map<string, Map<string, number>>();
@@ -12,12 +12,6 @@ export class Lane {
 
   add(key: string, group: string): void {
     this.#waiting.set(group, (this.#waiting.get(group) ?? new Map<string, number>()).set(key, performance.now()));
-  }
-
-  remove(key: string, group: string): void {
-    const keys = this.#waiting.get(group);
-    keys?.delete(key);
-    if (keys?.size === 0) this.#waiting.delete(group);
   }
 
   /** Gives a worker to the key whose turn it is, if there is one of each. */

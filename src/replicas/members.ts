@@ -7,7 +7,7 @@ import { ALL_SLOTS } from './slots.ts';
 
 /** Long enough that a machine which stalls for a quarter of a minute loses no Helm run. */
 export const LEASE_SECONDS = 25;
-const ROSTER_ANNOTATION = 'helm-tenancy.dev/replicas';
+const MEMBERS_ANNOTATION = 'helm-tenancy.dev/replicas';
 
 const entry = z.object({
   identity: z.string(),
@@ -21,7 +21,7 @@ const entry = z.object({
 
 export type Entry = z.infer<typeof entry>;
 
-export interface Roster {
+export interface Members {
   /** The Lease's holder, which keeps the claims and the webhook rules. Empty if there is none. */
   leader: string;
   entries: Entry[];
@@ -32,9 +32,9 @@ export interface LeaseObject extends KubeObject {
 }
 
 /** A holder that the annotation does not list has taken the whole Lease, and put out all that it does list. */
-export function rosterIn(lease: LeaseObject | undefined): Roster {
+export function membersIn(lease: LeaseObject | undefined): Members {
   const { holderIdentity: leader = '', renewTime = '', leaseDurationSeconds = 0 } = lease?.spec ?? {};
-  const listed = parseEntries(lease?.metadata.annotations?.[ROSTER_ANNOTATION]);
+  const listed = parseEntries(lease?.metadata.annotations?.[MEMBERS_ANNOTATION]);
   if (listed.some(({ identity }) => identity === leader)) return { leader, entries: listed };
 
   const entries = listed.map((it): Entry => ({ ...it, state: 'evicted' }));
@@ -43,8 +43,8 @@ export function rosterIn(lease: LeaseObject | undefined): Roster {
   return { leader, entries };
 }
 
-export function leaseWith({ leader, entries }: Roster, metadata: KubeObject['metadata'], now: number) {
-  const annotations = { ...metadata.annotations, [ROSTER_ANNOTATION]: JSON.stringify(entries) };
+export function leaseWith({ leader, entries }: Members, metadata: KubeObject['metadata'], now: number) {
+  const annotations = { ...metadata.annotations, [MEMBERS_ANNOTATION]: JSON.stringify(entries) };
   return { metadata: { ...metadata, annotations }, spec: leader === '' ? {} : heldBy(leader, now) };
 }
 
