@@ -52,7 +52,7 @@ export async function deploy(
   const [going] = without(stepsOf(plan, 'await-gone'), [...stepsOf(plan, 'delete'), ...objectsOf(draft.hooks)]);
   if (going !== undefined)
     return progressing((await awaitGone(going.ref, pass)) ?? { message: 'Rendering again.', leftMs: 0 });
-  return begin(draft, snapshot, history, pass, { newestTried: newer?.chart.chartVersion });
+  return begin(draft, snapshot, history, pass, newer && { newestTried: newer.chart.chartVersion });
 }
 
 /** What has to come before the rendering that counts. It is written only once all else has passed its checks. */

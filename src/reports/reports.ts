@@ -49,7 +49,7 @@ function startWatching(options: ReportsOptions, kinds: Resource[], stopped: Abor
   let [changes, isSynced] = [0, false];
   let last: { changes: number; policy: Policy; at: number } | undefined;
   const watching = { kube, log, onChange: () => void (changes += 1) };
-  const sources = reportSources(watching, keeper, options.policy);
+  const sources = reportSources(watching, keeper, () => options.policy());
   const stores = kinds.map((kind) => new ReportStore(kind, watching));
   const reflectors = [...sources.reflectors, ...stores.map(({ reports }) => reports)];
   for (const reflector of reflectors) void reflector.run(stopped);

@@ -111,7 +111,7 @@ export function fields(lab: TestLab): void {
       expect(atob(await valueOf(a))).toBe(password);
     });
 
-    test('test hooks show in diff and count in grant, as does what a patch makes of an object', async () => {
+    test('spec.test shows in diff and counts in grant, as does what a patch makes of an object', async () => {
       const check = { ...rbac('ClusterRole', ''), metadata: { name: 'check', ...hook('test') } };
       const { a, at } = await tenantWith([cm('1'), rbac('ClusterRole', 'plain'), check]);
       const patches = [{ type: 'ClusterRole', name: 'plain', patch: { metadata: { name: 'patched' } } }];

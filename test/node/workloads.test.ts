@@ -48,7 +48,8 @@ test('a hook Job that fails is named, and nothing is installed', async () => {
 
 test("a hook may print 1 MB, and a failed one's last lines go where its error does", async () => {
   const printing = (name: string, event: string, last: string) => {
-    const job = hookJob(name, event, `/busybox seq 100000 250000; ${last}`);
+    // The container runtime takes a moment to write that much to its log.
+    const job = hookJob(name, event, `/busybox seq 100000 250000; /busybox sleep 3; ${last}`);
     Object.assign(job.metadata.annotations, { 'helm.sh/hook-output-log-policy': 'hook-succeeded,hook-failed' });
     return job;
   };
