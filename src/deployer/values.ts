@@ -4,11 +4,12 @@ import type { HelmReleaseSpec, ObjectRef } from '../api/helm-release.ts';
 import { asJsonYaml } from '../api/json.ts';
 import type { KubeObject } from '../api/object.ts';
 import { secretText } from '../kube/secret-data.ts';
-import { distinctRefs } from '../manifest/refs.ts';
+import { distinctRefs, refId } from '../manifest/refs.ts';
 import { tableWith } from '../manifest/set-flag.ts';
 import { overlay, parseValues, type Table } from '../manifest/values.ts';
 import { digest } from '../naming/digest.ts';
 import { quote } from '../naming/quote.ts';
+import { refOf } from '../plan/ownership.ts';
 import { MIB, Outgrown } from '../sandbox/limits.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
 import { Deployer } from './deployer.ts';
@@ -62,12 +63,18 @@ export async function loadValues(
     if (isSecret) values.secrets.push(text);
   }
 
+  // A spec may list one large source many times, and the API server is shared.
+  const sources = new Map<string, ValuesSource | undefined>();
+  for (const ref of valuesRefs(spec, namespace)) {
+    const given = unapplied.findLast((it) => refId(refOf(it)) === refId(ref));
+    sources.set(
+      `${ref.kind}/${ref.name}`,
+      given ?? (await deployer.get(ref.kind === 'Secret' ? SECRETS : CONFIG_MAPS, ref)),
+    );
+  }
   const single: SingleValue[] = [];
   for (const [index, { kind, name, key = 'values.yaml', optional, targetPath }] of (spec.valuesFrom ?? []).entries()) {
-    const source =
-      unapplied.findLast(
-        ({ kind: it, metadata }) => it === kind && metadata.namespace === namespace && metadata.name === name,
-      ) ?? (await deployer.get<ValuesSource>(kind === 'Secret' ? SECRETS : CONFIG_MAPS, { namespace, name }));
+    const source = sources.get(`${kind}/${name}`);
     const found = source && (kind === 'Secret' ? secretText : configMapText)(source, key);
     const origin = `key ${quote(key)} of ${kind} ${namespace}/${name}`;
     if (found !== undefined) {

@@ -32,6 +32,15 @@ function rendering(name: string, template: string, releases: number): Noise {
   };
 }
 
+function endlessHooks(tenants: number, releases: number): Noise {
+  return async (lab) => {
+    const hook = endlessHook('pre-install');
+    const named = { ...hook, metadata: { ...hook.metadata, name: '{{ .Release.Name }}' } };
+    await lab.charts.publish('endless', templates(named));
+    return creating(lab, tenants, releases, () => ({ chartName: 'endless', timeout: '1h' }));
+  };
+}
+
 const BIG = { kind: 'ConfigMap', name: 'big' };
 
 async function withValues(lab: TestLab, data: object): Promise<Tenant> {
@@ -76,14 +85,9 @@ function application(releaseNames: string[]): Noise {
 export const NOISE = {
   'workloads that never come up': (lab) => creating(lab, 2, 6, () => ({ chartName: 'web', wait: true, timeout: '1h' })),
 
-  async 'hooks that never end'(lab) {
-    const hook = endlessHook('pre-install');
-    await lab.charts.publish(
-      'endless',
-      templates({ ...hook, metadata: { ...hook.metadata, name: '{{ .Release.Name }}' } }),
-    );
-    return creating(lab, 2, 6, () => ({ chartName: 'endless', timeout: '1h' }));
-  },
+  'hooks that never end': endlessHooks(2, 6),
+
+  'endless hooks in fifty namespaces': endlessHooks(50, 1),
 
   '180 releases at once': (lab) => creating(lab, 3, 60, () => ({})),
 
