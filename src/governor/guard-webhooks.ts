@@ -22,8 +22,8 @@ const status = (root: string): string => `${select(root, ['metadata', 'labels', 
 const BY_RECONCILER = `${select('request.userInfo.?extra', [RELEASE_EXTRA])}.hasValue()`;
 
 /**
- * A revision starts, ends, is deleted, is shown to us or gets consent to another chart. Helm's many other writes to a record never wait
- * for us, and of our reconciler's, only the one that says what now runs.
+ * A revision starts, ends, is deleted, is shown to us or gets consent to another chart. Helm's many other writes to a
+ * record never wait for us, and of our reconciler's, only the one that says what now runs.
  */
 const RECORD_MATTERS = `request.operation == 'DELETE' || (
   request.operation == 'UPDATE' && ${status('object')} == ${status('oldObject')} ?
