@@ -186,4 +186,9 @@ describe('files as people save them', () => {
     expect(entries.map(({ value }) => value)).toEqual(objects);
     expect(entries.map(({ place }) => place.line)).toEqual(lines);
   });
+
+  test('a text that ends in a line break, as Go writes it', () => {
+    const entries = readEntries('f', `${A}status:\n  - notes: 'done\n\n'\n---\n${B}`, []);
+    expect(entries).toMatchObject([{ value: { status: [{ notes: 'done\n' }] } }, { place: { line: 12 } }]);
+  });
 });

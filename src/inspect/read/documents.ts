@@ -50,9 +50,15 @@ export interface ParsedDocument {
   problem: Problem | undefined;
 }
 
-/** A byte-order mark turns up in the middle when files are joined with cat. */
+/** Go's YAML writer does not indent the quote that closes a text after a line break. The YAML standard requires it. */
+const UNINDENTED_QUOTE = /^(.+)(\n+)'$/gm;
+
+/** Every line keeps its number. A byte-order mark turns up in the middle when files are joined with cat. */
 export function withPlainLines(text: string): string {
-  return text.replace(/\r\n?/g, '\n').replace(/^\ufeff|^%(YAML|TAG) .*/gm, '');
+  return text
+    .replace(/\r\n?/g, '\n')
+    .replace(/^\ufeff|^%(YAML|TAG) .*/gm, '')
+    .replace(UNINDENTED_QUOTE, (_, last: string, breaks: string) => `${last}${breaks}${' '.repeat(last.length)}'`);
 }
 
 /** Parses each document by itself, so that a broken one hides no other. */
