@@ -28,7 +28,8 @@ test('the checker catches a program that breaks the protocol', { timeout: 900_00
   ];
   const { violations } = await faultRun({
     seed,
-    operations: 300,
+    // The run ends once `stopAt` is met. On a busy machine, the slowest story needs some hundreds of operations.
+    operations: 5000,
     faults: 0,
     kinds: [],
     reconcilers: 1,

@@ -137,7 +137,7 @@ async function play(plan: Plan, scene: Scene): Promise<Report> {
   await eventually(async () => unsettled(await history.caughtUp()));
   report.violations.push(...lostUnasked(await history.caughtUp()), ...hooksRunTwice(history.changes));
   // A broken variant may never let a namespace go, and `leftovers` then tells of its claims.
-  const tornDown = tellers.map(({ tenant }) => tenant.tearDown().catch(() => undefined));
+  const tornDown = tellers.map(({ tenant }) => tenant.tearDown(plan.patienceMs).catch(() => undefined));
   await Promise.all([...actors, ...foreign].map((actor) => actor.delete()));
   await Promise.all([...tornDown, ...people.map((it) => it.leave())]);
   report.violations.push(...people.flatMap(({ lost }) => lost), ...misjudged(lab.auditRecords()));

@@ -117,12 +117,13 @@ export class Tenant {
   }
 
   /** Deletes the namespace and waits until it is gone. */
-  async tearDown(): Promise<void> {
+  async tearDown(timeoutMs?: number): Promise<void> {
     const { admin } = this.#cluster;
     await admin.delete(NAMESPACES, { name: this.namespace }, soon());
     await until(
       `namespace ${this.namespace} to go`,
       async () => !(await admin.get(NAMESPACES, { name: this.namespace }, soon())),
+      timeoutMs,
     );
   }
 
