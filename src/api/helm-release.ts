@@ -48,7 +48,7 @@ const valuesSource = z.object({
     .max(512)
     .optional()
     .describe(
-      "Takes the key's text literally, as the one value at this path. Written as for --set, such as db.password.",
+      "Takes the key's text literally, as the one value at this path, over all other values. Written as for --set: db.password.",
     ),
   optional,
 });

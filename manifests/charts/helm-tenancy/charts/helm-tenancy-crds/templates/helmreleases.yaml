@@ -107,7 +107,8 @@ spec:
                         type: string
                         minLength: 1
                       targetPath:
-                        description: Takes the key's text literally, as the one value at this path. Written as for --set, such as db.password.
+                        description: "Takes the key's text literally, as the one value at this path, over all other values. Written as for
+                          --set: db.password."
                         type: string
                         minLength: 1
                         maxLength: 512
