@@ -50,7 +50,7 @@ function flatten(value: unknown, where: string): KubeObject[] {
   const { apiVersion, kind, items } = value;
   if (typeof apiVersion !== 'string' || typeof kind !== 'string')
     throw invalid(`an object with no apiVersion or kind${where}`);
-  const metadata = isRecord(value['metadata']) ? value['metadata'] : {};
+  const metadata = withoutBlanks(isRecord(value['metadata']) ? value['metadata'] : {});
 
   // Kubernetes' decoder takes anything with `items` for a list, whatever its kind.
   if (items !== undefined) {
@@ -68,6 +68,11 @@ function flatten(value: unknown, where: string): KubeObject[] {
   if (typeof (namespace ?? '') !== 'string')
     throw invalid(`a ${kind} whose metadata.namespace is not a string${where}`);
   return [{ ...value, apiVersion, kind, metadata: { ...metadata, name } }];
+}
+
+/** Templates often write `annotations:` and nothing under it. That is a null, which Kubernetes takes for absent. */
+function withoutBlanks(metadata: Record<string, unknown>): Record<string, unknown> {
+  return Object.fromEntries(Object.entries(metadata).filter(([, field]) => field !== null));
 }
 
 /** Helm looks for hook annotations on the document alone, so an item is a hook exactly when its list is. */

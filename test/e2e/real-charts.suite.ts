@@ -131,6 +131,27 @@ export function realCharts(lab: TestLab, engine: 'helm' | 'tiller'): void {
       await a.remove('app');
     });
 
+    test('a key with nothing under it counts as absent, from the install to the uninstall', async () => {
+      const blank = { namespace: null, labels: null, annotations: null, finalizers: null, ownerReferences: null };
+      const pod = { containers: [{ name: 'web', image: 'web:1', env: null, resources: null }], volumes: null };
+      const template = { metadata: { labels: { app: 'web' }, annotations: null }, spec: pod };
+      const web = deployment('web', '', { replicas: null, selector: { matchLabels: { app: 'web' } }, template });
+      const always = [{ ...web, metadata: { name: 'web', ...blank } }, volumeClaim('data', blank)];
+      const { a, at } = await tenantWith(
+        [...always, configMap('cm', blank, { v: '1' }), { ...configMap('dropped', blank), data: null }],
+        [...always, configMap('cm', { annotations: { empty: null } }, { v: '2', empty: null })],
+      );
+      await a.install('app', { ...at(1), protect: true });
+      await a.reaches('app', 'InSync', 'Drifted');
+      await a.patch('app', { spec: { ...at(2), protect: false } });
+      await a.reaches('app', 'Deployed');
+      await a.reaches('app', 'InSync', 'Drifted');
+      expect((await a.read(CONFIG_MAPS, 'cm')).data.v).toBe('2');
+      expect(await a.read(CONFIG_MAPS, 'dropped')).toBeUndefined();
+      await a.remove('app');
+      expect(await a.read(CONFIG_MAPS, 'cm')).toBeUndefined();
+    });
+
     test('an immutable field is named with its cause, and the dump is left out', async () => {
       const env = Array.from({ length: 25 }, (_, index) => ({
         name: `VARIABLE_${index}`,
