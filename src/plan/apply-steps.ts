@@ -23,6 +23,13 @@ const SIZE: Path[] = [
   ['spec', 'ordinals'],
 ];
 
+/** What in its spec decides which claims a change of size deletes. An apply merges a map key by key. */
+const SCALING: [string, ...string[]][] = [
+  ['replicas'],
+  ['ordinals', 'start'],
+  ['persistentVolumeClaimRetentionPolicy', 'whenScaled'],
+];
+
 /** The steps that bring the revision's objects to what it says. What would lose data is in `last` too, or `atRisk`. */
 export function applySteps(snapshot: Snapshot, standingOf: StandingOf): Partial<Parts>[] {
   const [latest, ...older] = snapshot.earlier;
@@ -72,14 +79,10 @@ function isSurelyInSync(body: KubeObject, live: KubeObject): boolean {
 /** A field that the chart never set keeps its live value. One that it has dropped goes back to its default. */
 function afterApply(body: KubeObject, live: KubeObject, before: KubeObject[]): KubeObject {
   // We also set a field that the chart lacks, when we hold its live value for an autoscaler or until a revision succeeds.
-  const neverSet = (field: string): boolean =>
-    [body, ...before].every((it) => valueAt(it, 'spec', field) === undefined) && !isOnlyHelms(live, field);
-  const fields = ['replicas', 'ordinals', 'persistentVolumeClaimRetentionPolicy'].filter(neverSet);
-  return withLiveValues(
-    body,
-    live,
-    fields.map((field) => ['spec', field]),
-  );
+  const neverSet = ([field, ...within]: [string, ...string[]]): boolean =>
+    [body, ...before].every((it) => valueAt(it, 'spec', field, ...within) === undefined) && !isOnlyHelms(live, field);
+  const staying = SCALING.filter(neverSet).map(([field]) => ['spec', field]);
+  return withLiveValues(body, live, staying);
 }
 
 /** The workload keeps its size until the revision has succeeded, so that a rollback still finds its claims. */

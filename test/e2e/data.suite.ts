@@ -107,6 +107,19 @@ export function data(lab: TestLab): void {
       expect((await a.read(STATEFUL_SETS, 'db')).spec.replicas).toBe(3);
     });
 
+    test.each([null, { whenDeleted: 'Retain' }])(
+      'whenScaled: Delete that was set by hand counts, where the chart has the policy %j',
+      async (persistentVolumeClaimRetentionPolicy) => {
+        const sized = (replicas: number) => [statefulSet('db', { replicas, persistentVolumeClaimRetentionPolicy })];
+        const { a, at } = await tenantWith(sized(3), sized(1));
+        await a.install('app', at(1));
+        const byHand = { spec: { persistentVolumeClaimRetentionPolicy: { whenScaled: 'Delete' } } };
+        await a.kubectl(['patch', 'statefulset/db', '--type=merge', `--patch=${JSON.stringify(byHand)}`]);
+        await a.patch('app', { spec: at(2) });
+        expect(await a.fails('app', 'DataAtRisk')).toContain('from 3 replicas to 1');
+      },
+    );
+
     test('a StatefulSet that may lose claims keeps its size until the revision has succeeded', async () => {
       const sized = (replicas: number) =>
         statefulSet('db', { replicas, persistentVolumeClaimRetentionPolicy: { whenScaled: 'Delete' } });

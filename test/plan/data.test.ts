@@ -133,6 +133,7 @@ describe('a StatefulSet of three with whenScaled: Delete', () => {
     }));
     return [withMeta(ours(set(3)), { managedFields } as object)];
   };
+  const retains = { whenDeleted: 'Retain' };
   const scalesLast = 'update db, last: update db';
 
   test.each<Row>([
@@ -162,6 +163,11 @@ describe('a StatefulSet of three with whenScaled: Delete', () => {
     ['gets an autoscaler', { from, to: [set()], autoscaled: idsOf(set()) }, 'update db'],
     ['is scaled down and told to retain', { from, to: [statefulSet(1, { whenScaled: 'Retain' })] }, 'update db'],
     ['got that policy by hand', { from: [statefulSet(3)], to: [statefulSet(1)], live: [ours(set(3))] }, 'DataAtRisk'],
+    [
+      'got it by hand, beside a policy for deletes from the chart',
+      { from: [statefulSet(3, retains)], to: [statefulSet(1, retains)], live: [ours(set(3))] },
+      'DataAtRisk',
+    ],
     ['is scaled down with keep', { from, to: [set(1)], live: [ours(annotated(set(3), KEEP))] }, 'DataAtRisk'],
     ['is scaled down with consent', { from, to: [set(1)], rules: { allowDelete: ['StatefulSet/db'] } }, scalesLast],
     ['has consent on the claims that would go', { from, to: [set(1)], claims: claims(1, 2) }, scalesLast],
