@@ -11,7 +11,7 @@ import { useLab } from '../lab/test-lab.ts';
 import { clusterTool, PROGRAM } from '../lab/tools.ts';
 import { until } from '../lab/wait.ts';
 import { followAdvice } from './grants.ts';
-import { configMap, invalidService, rbac, templates, widgetCrd, yaml } from './objects.ts';
+import { configMap, endlessHook, invalidService, rbac, templates, widgetCrd, yaml } from './objects.ts';
 
 const lab = useLab({ policy: { maxAttempts: 1 } });
 const run = (as: Tenant, ...args: string[]) => command(lab, args, { as });
@@ -84,14 +84,17 @@ describe.concurrent('commands', () => {
     const a = await lab.tenant();
     await lab.cluster.kubectl(['create', 'quota', 'none', '--hard=count/services=0', '-n', a.namespace]);
     await a.setStatus('resourcequota/none', { hard: { 'count/services': '0' }, used: { 'count/services': '0' } });
-    await lab.charts.publish(a.namespace, templates({ ...invalidService('s'), spec: { clusterIP: 'None' } }));
+    const service = { ...invalidService('s'), spec: { clusterIP: 'None' } };
+    // The command polls, so it is sure to show only a state that lasts, as this hook's does.
+    await lab.charts.publish(a.namespace, templates(service, endlessHook('post-install')));
     await a.create('app', { chartName: a.namespace });
     await a.reaches('app', 'InstallFailed', 'Stalled');
     await lab.cluster.kubectl(['delete', 'quota', 'none', '-n', a.namespace]);
-    expect(await run(a, 'retry', 'app')).toMatchObject({
-      exitCode: 0,
-      stdout: expect.stringMatching(/Installing.*is deployed/s),
-    });
+    const retry = run(a, 'retry', 'app');
+    for await (const line of retry) {
+      if (line.includes('endless')) await a.setStatus('pod/endless', { phase: 'Succeeded' });
+    }
+    expect(await retry).toMatchObject({ exitCode: 0, stdout: expect.stringMatching(/Waiting for.*is deployed/s) });
   });
 
   test("install and upgrade take helm-crd's flags, with Helm's meaning", async () => {
