@@ -6,7 +6,7 @@ import { type PatchOperation, pathOf } from '../kube/client.ts';
 import { hasCode, messageOf } from '../kube/errors.ts';
 import { contradictions, FIELD_MANAGER, migratedManagers } from '../manifest/managed-fields.ts';
 import { describeRef } from '../manifest/refs.ts';
-import { isSchemaError, withoutSchemaErrors } from '../manifest/schema-errors.ts';
+import { isSchemaError, withoutRepeats, withoutSchemaErrors, withRepeats } from '../manifest/schema-errors.ts';
 import type { ApplyStep, Notice } from '../plan/step.ts';
 import { Deployer } from './deployer.ts';
 import { isStale } from './refusal.ts';
@@ -84,13 +84,33 @@ async function applyWithinSchema(step: ApplyStep, deployer: Deployer, dryRun: bo
         result: await send(step, 'apply-patch+yaml', Buffer.from(asJsonYaml(versioned)), query, deployer),
       };
     } catch (error) {
-      const mended = isSchemaError(messageOf(error)) ? withoutSchemaErrors(body, messageOf(error)) : undefined;
-      if (mended === undefined) throw error;
+      const complaint = messageOf(error);
+      if (!isSchemaError(complaint)) throw error;
+      const mended = withoutSchemaErrors(body, complaint);
+      if (mended === undefined)
+        return { ...applied, result: await writeRepeats({ ...step, body }, error, deployer, dryRun) };
       body = mended.object;
       applied.removed.push(...mended.removed);
-      applied.complaints.push(messageOf(error));
+      applied.complaints.push(complaint);
     }
   }
+}
+
+/** No apply can give a list two items of one key. So a dry run merges all the rest, and one plain write stores the whole. */
+async function writeRepeats(step: ApplyStep, error: unknown, deployer: Deployer, dryRun: boolean): Promise<KubeObject> {
+  const { body, live, resource, ref } = step;
+  const rest = withoutRepeats(body, messageOf(error));
+  if (rest === undefined || resource === undefined) throw error;
+  const query = dryRun ? '&dryRun=All' : '';
+  if (live === undefined) {
+    const path = `${pathOf(resource, { namespace: ref.namespace })}?fieldManager=${FIELD_MANAGER}${query}`;
+    return deployer.kube.call({ method: 'POST', path, body, signal: deployer.signal });
+  }
+  const { result = live } = await applyWithinSchema({ ...step, body: rest }, deployer, true);
+  // The metadata has the version that was checked.
+  const whole = Object.entries(withRepeats(result, body, messageOf(error)));
+  const operations = whole.map(([field, value]): PatchOperation => ({ op: 'add', path: `/${field}`, value }));
+  return send(step, 'json-patch+json', operations, query, deployer);
 }
 
 function send(

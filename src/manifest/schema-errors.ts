@@ -1,9 +1,10 @@
+import { isDeepStrictEqual } from 'node:util';
 import { isRecord, type KubeObject } from '../api/object.ts';
 import { listAt, valueAt } from '../naming/field-values.ts';
 import type { Slot } from '../policy/path-expression.ts';
 
 // A server-side apply refuses a field that the schema lacks, and a list with one key twice. Charts that have those
-// install with Helm 3, so the API server's complaints are read, and what they name is taken out.
+// install with Helm 3, so the API server's complaints are read, and what they name is taken out if it has no effect.
 
 const UNKNOWN = /(?:^|\s)(\.\S.*?): field not declared in schema/gm;
 const DUPLICATE = /(?:^|\s)(\.\S.*?): duplicate entries for key (\[.*?\])(?=$|\n)/gm;
@@ -24,16 +25,41 @@ export function withoutSchemaErrors(
       if (Reflect.deleteProperty(parent, field)) removed.push(`${withoutKeys(path)} is unknown`);
     }
   }
-  for (const [, path = '', key = ''] of message.matchAll(DUPLICATE)) {
-    for (const { parent, field } of slotsAt(copy, path)) {
-      const items = listAt(parent, field);
-      const last = items.findLastIndex((item) => hasKey(item, key));
-      const kept = items.filter((item, index) => index === last || !hasKey(item, key));
-      if (kept.length < items.length) removed.push(`${withoutKeys(path)} has one item twice, and the last counts`);
-      parent[field] = kept;
-    }
+  for (const { path, parent, field, repeated, kept } of repeatsIn(copy, message)) {
+    if (field !== 'env' && !repeated.every((item) => isDeepStrictEqual(item, repeated[0]))) continue;
+    parent[field] = kept;
+    removed.push(`${withoutKeys(path)} has one item twice, and the last counts`);
   }
   return removed.length > 0 ? { object: copy, removed } : undefined;
+}
+
+/** A copy that an apply takes, though it lacks items that count, such as a second name for a port. */
+export function withoutRepeats(object: KubeObject, message: string): KubeObject | undefined {
+  const copy = structuredClone(object);
+  for (const { parent, field, kept } of repeatsIn(copy, message)) parent[field] = kept;
+  return isDeepStrictEqual(copy, object) ? undefined : copy;
+}
+
+/** A copy of `applied` in which the lists that the message names are whole, as `wanted` has them. */
+export function withRepeats(applied: KubeObject, wanted: KubeObject, message: string): KubeObject {
+  const copy = structuredClone(applied);
+  for (const { path, parent, field } of repeatsIn(wanted, message)) {
+    for (const slot of slotsAt(copy, path)) slot.parent[field] = parent[field];
+  }
+  return copy;
+}
+
+/** Each list with the items that share a key, and what is left of it with only the last of those. */
+function* repeatsIn(object: KubeObject, message: string) {
+  for (const [, path = '', key = ''] of message.matchAll(DUPLICATE)) {
+    for (const { parent, field } of slotsAt(object, path)) {
+      const items = listAt(parent, field);
+      const repeated = items.filter((item) => hasKey(item, key));
+      const last = items.findLastIndex((item) => hasKey(item, key));
+      const kept = items.filter((item, index) => index === last || !hasKey(item, key));
+      if (repeated.length > 1) yield { path, parent, field, repeated, kept };
+    }
+  }
 }
 
 /** Follows a path such as `.spec.containers[name="web"].env`. A field's name may hold dots, so each is tried. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { withoutSchemaErrors } from '../../src/manifest/schema-errors.ts';
+import { withoutRepeats, withoutSchemaErrors, withRepeats } from '../../src/manifest/schema-errors.ts';
 import { deployment } from '../plan/snapshots.ts';
 
 const HEAD = 'failed to create typed patch object (team/web; apps/v1, Kind=Deployment):';
@@ -44,15 +44,10 @@ test.each<[string, object, string, object, string[]]>([
     ['spec.env has one item twice, and the last counts'],
   ],
   [
-    'a port twice, of which one has the default protocol',
-    { ports: [{ port: 53 }, { port: 53, protocol: 'UDP' }, { port: 53, protocol: 'TCP' }] },
+    'an item that is there twice alike',
+    { ports: [{ port: 53 }, { port: 53, protocol: 'UDP' }, { port: 53 }] },
     twice('.spec.ports', '[port=53,protocol="TCP"]'),
-    {
-      ports: [
-        { port: 53, protocol: 'UDP' },
-        { port: 53, protocol: 'TCP' },
-      ],
-    },
+    { ports: [{ port: 53, protocol: 'UDP' }, { port: 53 }] },
     ['spec.ports has one item twice, and the last counts'],
   ],
   [
@@ -74,3 +69,16 @@ test.each([unknown('.spec.absent'), '.spec.replicas: expected numeric (int or fl
     expect(withoutSchemaErrors(deployment('web', { replicas: 'x' }), `${HEAD} ${complaint}`)).toBeUndefined();
   },
 );
+
+test('two names for one port are not taken out for good, and go back into the container of that name', () => {
+  const ports = ['http', 'metrics'].map((name) => ({ name, containerPort: 80 }));
+  const pod = (...containers: object[]) => deployment('web', { containers });
+  const wanted = pod({ name: 'web', ports });
+  const message = `${HEAD} ${twice('.spec.containers[name="web"].ports', '[containerPort=80,protocol="TCP"]')}`;
+  expect(withoutSchemaErrors(wanted, message)).toBeUndefined();
+  expect(withoutRepeats(wanted, message)).toEqual(pod({ name: 'web', ports: ports.slice(1) }));
+  const injected = { name: 'sidecar', ports: [{ containerPort: 81 }] };
+  expect(withRepeats(pod(injected, { name: 'web', ports: ports.slice(1) }), wanted, message)).toEqual(
+    pod(injected, { name: 'web', ports }),
+  );
+});
