@@ -142,7 +142,11 @@ function secretNotice(ref: ObjectRef, body: KubeObject, live: KubeObject, { acti
 /** The keys of a live Secret that would get another value. */
 export function changedKeys(wanted: KubeObject, live: KubeObject): string[] {
   const data = groupKindOf(wanted) === '/Secret' ? withoutStringData(wanted)['data'] : undefined;
-  const differs = ([key, value]: [string, unknown]): boolean => (textAt(live, 'data', key) ?? value) !== value;
+  const differs = ([key, value]: [string, unknown]): boolean => {
+    const stored = textAt(live, 'data', key);
+    // A chart may wrap its base64, and the API server stores it in one line.
+    return stored !== undefined && stored !== (textAt(value) ?? '').replace(/\s/g, '');
+  };
   return Object.entries(isRecord(data) ? data : {})
     .filter(differs)
     .map(([key]) => key);

@@ -187,6 +187,7 @@ describe('an object is known to be unchanged', () => {
 });
 
 test.each<[string, Situation, string | undefined]>([
+  ['has its value over two lines', { to: [secret('s', { p: 'MQ\n==\n' })] }, undefined],
   ['gets another value', { to: [secret('s', { p: 'Mg==' })] }, 'SecretChanged'],
   ['gets the same one as stringData', { to: [object('v1/Secret', 's', { stringData: { p: '1' } })] }, undefined],
   ['gets another key', { to: [secret('s', { p: 'MQ==', q: 'Mg==' })] }, undefined],

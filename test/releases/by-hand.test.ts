@@ -37,6 +37,7 @@ test.each<[string, string, ReleaseState, RegExp]>([
   ['another revision, while suspended', 'Suspended', { state: 'outdated', latest: newer }, /revision 2.*brought back/],
   ['a change of the spec', 'Deployed', { state: 'outdated', latest: same }, /^none$/],
   ['a run that has not ended', 'Deployed', { state: 'pending', latest: newer }, /^none$/],
+  ['a failure that a suspend left as it was', 'Suspended', { state: 'failed-upgrade', latest: newer, to: 1 }, /^none$/],
   ['our own revision', 'Progressing', { state: 'in-sync', latest: newer }, /^none$/],
 ])('the warning for %s', (_, reason, state, expected) => {
   const status = { revision: 1, conditions: [ready({ reason })] } as HelmReleaseStatus;

@@ -25,7 +25,10 @@ export function manualHelmGraceMs(
 
 /** What someone has done with Helm since the status was written, if they have. */
 export function changeByHand({ revision, ...status }: HelmReleaseStatus, state: ReleaseState): Notice | undefined {
-  const wasAtRest = ['Deployed', 'Suspended', CHANGED_BY_HAND].includes(findCondition(status, 'Ready')?.reason ?? '');
+  const { reason = '' } = findCondition(status, 'Ready') ?? {};
+  // A suspend can come between an upgrade of ours that failed and its rollback.
+  const wasAtRest =
+    reason === 'Suspended' ? state.state !== 'failed-upgrade' : ['Deployed', CHANGED_BY_HAND].includes(reason);
   if (!wasAtRest || revision === undefined) return undefined;
   const notice = (message: string): Notice => ({
     type: 'Warning',
