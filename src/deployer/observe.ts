@@ -1,6 +1,6 @@
 import { AUTOSCALERS, SECRETS, VOLUME_CLAIMS } from '../api/built-in.ts';
 import { HELM_RELEASES, type ObjectRef } from '../api/helm-release.ts';
-import type { KubeObject, Resource } from '../api/object.ts';
+import { apiVersionOf, type KubeObject, type Resource } from '../api/object.ts';
 import { mapConcurrently } from '../async/map-concurrently.ts';
 import { KubeClient } from '../kube/client.ts';
 import { ignoring } from '../kube/errors.ts';
@@ -17,6 +17,8 @@ import { claimNamesOf } from '../plan/consent.ts';
 import { refOf } from '../plan/ownership.ts';
 import { type Change, hooksToRun, liveAt, objectsLeaving, objectsToApply, type Snapshot } from '../plan/snapshot.ts';
 import { Deployer } from './deployer.ts';
+
+const AUTOSCALER = { apiVersion: apiVersionOf(AUTOSCALERS), kind: AUTOSCALERS.kind };
 
 /** Whether the release that a leftover hook's marks name still exists. */
 export type ReleaseExists = (name: string) => Promise<boolean>;
@@ -75,19 +77,24 @@ async function claimsOwnedBy(
 async function autoscaledAmong(
   objects: Located[],
   live: Snapshot['live'],
-  { target }: Change,
+  change: Change,
   deployer: Deployer,
 ): Promise<Set<string>> {
   const sizeOf = (object: unknown): unknown => valueAt(object, 'spec', 'replicas');
   const resized = objects.filter(
     ({ ref, object }) => (sizeOf(live.get(refId(ref))) ?? sizeOf(object)) !== sizeOf(object),
   );
-  const autoscalers = target.objects
+  const autoscalers = change.target.objects
     .filter(({ ref }) => ref.kind === AUTOSCALERS.kind)
     .map(({ ref, object }) => ({ namespace: ref.namespace, object }));
+  // Of the release's own autoscalers, what the change makes of them counts, and not what they are now.
+  const own = new Set(refsOf([...change.target.objects, ...objectsLeaving(change)]).map(refId));
   for (const namespace of new Set(resized.map(({ ref }) => ref.namespace))) {
     const listed = await deployer.kube.list(AUTOSCALERS, { namespace }, deployer.signal).catch(ignoring(403));
-    autoscalers.push(...(listed ?? []).map((object) => ({ namespace, object })));
+    const others = (listed ?? []).filter(
+      ({ metadata: { name } }) => !own.has(refId({ ...AUTOSCALER, namespace, name })),
+    );
+    autoscalers.push(...others.map((object) => ({ namespace, object })));
   }
   const isTargeted = ({ kind, namespace, name }: ObjectRef): boolean =>
     autoscalers.some((it) => {

@@ -1,5 +1,6 @@
 import { ReleaseFailure } from '../api/failure.ts';
 import { isRecord, type KubeObject } from '../api/object.ts';
+import { RESOURCE_POLICY } from './data.ts';
 import { splitDocuments } from './documents.ts';
 import { parseLikeGo } from './go-yaml.ts';
 import { HOOK_ANNOTATION } from './hooks.ts';
@@ -58,7 +59,7 @@ function flatten(value: unknown, where: string): KubeObject[] {
     const typed = (item: unknown): unknown =>
       isRecord(item) ? { apiVersion, kind: kind.replace(/List$/, ''), ...item } : item;
     const members = ((items ?? []) as unknown[]).flatMap((item) => flatten(typed(item), where));
-    return members.map((member) => withHookOf(metadata['annotations'], member));
+    return members.map((member) => asItemOf(metadata['annotations'], member));
   }
 
   const { name = '', namespace } = metadata;
@@ -75,10 +76,11 @@ function withoutBlanks(metadata: Record<string, unknown>): Record<string, unknow
   return Object.fromEntries(Object.entries(metadata).filter(([, field]) => field !== null));
 }
 
-/** Helm looks for hook annotations on the document alone, so an item is a hook exactly when its list is. */
-function withHookOf(listAnnotations: unknown, item: KubeObject): KubeObject {
+/** Helm reads the document's annotations. So an item is a hook exactly when its list is, and is kept with its list. */
+function asItemOf(listAnnotations: unknown, item: KubeObject): KubeObject {
   const isHookKey = ([key]: [string, unknown]): boolean => key.startsWith(HOOK_ANNOTATION);
-  const inherited = Object.entries(isRecord(listAnnotations) ? listAnnotations : {}).filter(isHookKey);
+  const ofList = Object.entries(isRecord(listAnnotations) ? listAnnotations : {});
+  const inherited = ofList.filter((entry) => isHookKey(entry) || entry[0] === RESOURCE_POLICY);
   const own = Object.entries(item.metadata.annotations ?? {});
   if (inherited.length === 0 && !own.some(isHookKey)) return item;
   const annotations = Object.fromEntries([...own.filter((entry) => !isHookKey(entry)), ...inherited]);

@@ -25,6 +25,9 @@ const CA_BUNDLES = [
   'spec.caBundle',
   'spec.conversion.webhook.clientConfig.caBundle',
 ];
+const PULL_SECRET_NAMES = ['', 'spec.', 'spec.template.spec.', 'spec.jobTemplate.spec.template.spec.'].map((pod) =>
+  parsePath(`${pod}imagePullSecrets.*.name`),
+);
 /** A chart from Tiller's time may say otherwise, and under Tiller nobody adds them. */
 const HELM_MARKS = [
   ['metadata', 'labels', MANAGED_BY],
@@ -35,7 +38,7 @@ const HELM_MARKS = [
 export function bodyOf({ object, ref }: Located, live: KubeObject | undefined, snapshot: Snapshot): KubeObject {
   const { uid: _uid, resourceVersion: _version, ...metadata } = object.metadata;
   const placed = { ...object, apiVersion: ref.apiVersion, metadata: { ...metadata, namespace: ref.namespace } };
-  const wanted = withHelmOwnership(withoutStringData(placed), snapshot.owner.release);
+  const wanted = withHelmOwnership(withoutStringData(withNamedPullSecrets(placed)), snapshot.owner.release);
   if (live === undefined) return wanted;
   const paths = [...pathsKept(wanted, live, snapshot)];
   if (snapshot.action !== 'repair') return withLiveValues(wanted, live, paths);
@@ -48,6 +51,11 @@ function* pathsKept(wanted: KubeObject, live: KubeObject, { autoscaled, owner }:
   if (isOurs(live, owner)) yield ['metadata', 'labels', PROTECTED_LABEL];
   if (autoscaled.has(refId(refOf(live)))) yield ['spec', 'replicas'];
   if (hasGrown(wanted, live)) yield STORAGE;
+  if (groupKindOf(wanted) === '/PersistentVolumeClaim') {
+    // The cluster fills these in, and then lets nobody blank them. An empty class is no blank: it asks for none.
+    if (isEmpty(valueAt(wanted, 'spec', 'volumeName'))) yield ['spec', 'volumeName'];
+    if (valueAt(wanted, 'spec', 'storageClassName') === null) yield ['spec', 'storageClassName'];
+  }
   if (wanted['aggregationRule']) yield ['rules'];
   for (const path of CA_BUNDLES.map(parsePath)) {
     // Charts write a line break, `Cg==`, where an injector is to put the real one.
@@ -67,6 +75,17 @@ function bytesIn(quantity: string): number {
   const [, number, prefix = '', binary] = /^(.*?)(?:([mkKMGTPE])(i)?)?$/.exec(quantity) ?? [];
   const power = prefix === 'm' ? -1 : ' KMGTPE'.indexOf(prefix.toUpperCase());
   return Number(number) * (binary ? 1024 : 1000) ** power;
+}
+
+/** A null name is stored as an empty one. An apply would take those for two items, and add another each time. */
+function withNamedPullSecrets(object: KubeObject): KubeObject {
+  const blanksIn = (it: KubeObject): Slot[] =>
+    PULL_SECRET_NAMES.flatMap((path) => slotsAt(it, path)).filter(({ parent, field }) => parent[field] === null);
+  // A custom resource may store a null as it is.
+  if (object.apiVersion.includes('.') || blanksIn(object).length === 0) return object;
+  const copy = structuredClone(object);
+  for (const { parent, field } of blanksIn(copy)) parent[field] = '';
+  return copy;
 }
 
 /** A key that is dropped from stringData would stay in the Secret, since it is stored under data. */

@@ -1,7 +1,7 @@
 import type { ObjectRef } from '../api/helm-release.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { VolumeClaim } from '../kube/volume-claims.ts';
-import { type Hook, type Manifest, objectsOf } from '../manifest/hooks.ts';
+import { type Hook, hooksOn, type Manifest, objectsOf } from '../manifest/hooks.ts';
 import type { Owner } from '../manifest/ownership.ts';
 import { type Located, type Named, refId, without } from '../manifest/refs.ts';
 import type { Path } from '../policy/path-expression.ts';
@@ -97,11 +97,14 @@ export function hooksToRun(change: Change): Hook[] {
   return change.target.hooks.filter((hook) => hook.events.some((event) => events.includes(event)));
 }
 
-export function objectsLeaving({ action, target, earlier, dropped = [], progress }: Change): Leaving[] {
+export function objectsLeaving(change: Change): Leaving[] {
+  const { action, target, earlier, dropped = [], progress } = change;
   if (action === 'repair' || progress.done.includes('objects')) return [];
   const listed = action === 'finish' ? [] : earlier.flatMap(({ objects }) => objects);
   const noted = [...dropped, ...earlier.flatMap((it) => it.dropped)].map(({ uid, ...ref }) => ({ ref, uid }));
-  const staying = action === 'uninstall' ? [] : [...target.objects, ...objectsOf(target.hooks)];
+  // A hook takes over the object of its name only if it runs, and nothing would ever remove that object otherwise.
+  const running = Object.values(eventsOf(change)).flatMap((event) => hooksOn(event ?? '', target.hooks));
+  const staying = action === 'uninstall' ? [] : [...target.objects, ...objectsOf(running)];
   const byId = Map.groupBy<string, Leaving>(without<Leaving>([...listed, ...noted], staying), ({ ref }) => refId(ref));
   return [...byId.values()].flatMap((same) => same.slice(0, 1)).filter(({ ref }) => ref.name !== '');
 }

@@ -27,6 +27,13 @@ const service = (...protocols: string[]) => ({
   spec: { ports: protocols.map((protocol) => ({ name: protocol.toLowerCase(), port: 53, protocol })) },
 });
 
+const autoscaler = (name: string) => ({
+  apiVersion: 'autoscaling/v2',
+  kind: 'HorizontalPodAutoscaler',
+  metadata: { name: 'size' },
+  spec: { scaleTargetRef: { apiVersion: 'apps/v1', kind: 'Deployment', name }, minReplicas: 4, maxReplicas: 9 },
+});
+
 /** What an upgrade does to objects and hooks. */
 export function applying(lab: TestLab): void {
   const tenantWith = chartVersions(lab);
@@ -103,16 +110,81 @@ export function applying(lab: TestLab): void {
     });
 
     test('a workload keeps its size when an autoscaler is turned on', async () => {
-      const scaleTargetRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };
-      const spec = { scaleTargetRef, minReplicas: 4, maxReplicas: 9 };
-      const autoscaler = {
-        apiVersion: 'autoscaling/v2',
-        kind: 'HorizontalPodAutoscaler',
-        metadata: { name: 'web' },
-        spec,
-      };
-      const { a } = await upgraded([deployment('web', 'web:1', { replicas: 8 })], [deployment('web'), autoscaler]);
+      const { a } = await upgraded(
+        [deployment('web', 'web:1', { replicas: 8 })],
+        [deployment('web'), autoscaler('web')],
+      );
       expect((await a.read(DEPLOYMENTS, 'web')).spec.replicas).toBe(8);
+    });
+
+    test.each([
+      ['is turned off', []],
+      ['gets another target', [autoscaler('other')]],
+    ])("a workload gets the chart's size when its autoscaler %s", async (_, rest) => {
+      const sized = deployment('web', 'web:1', { replicas: 3 });
+      const { a } = await upgraded([deployment('web'), autoscaler('web')], [sized, ...rest]);
+      expect((await a.read(DEPLOYMENTS, 'web')).spec.replicas).toBe(3);
+    });
+
+    test('an object that a hook of its name has replaced or removed is put back', async () => {
+      const tidy = {
+        annotations: { ...hook('pre-upgrade').annotations, 'helm.sh/hook-delete-policy': 'hook-succeeded' },
+      };
+      const objects = ['replaced', 'removed'].map((name) => configMap(name, {}, { by: 'chart' }));
+      const hooks = [configMap('replaced', hook('pre-upgrade'), { by: 'hook' }), configMap('removed', tidy)];
+      const { a } = await upgraded([...objects, ...hooks], [...objects, ...hooks, configMap('more')]);
+      for (const name of ['replaced', 'removed'])
+        expect((await a.read(CONFIG_MAPS, name))?.data).toEqual({ by: 'chart' });
+    });
+
+    test('an object that becomes a hook of another event is removed', async () => {
+      const { a } = await upgraded([configMap('cm')], [configMap('cm', hook('post-install'))]);
+      expect(await a.read(CONFIG_MAPS, 'cm')).toBeUndefined();
+    });
+
+    test('two names for one port both stay, with one rollout for each change', async () => {
+      const version = (image: string, ...names: string[]) => [
+        withContainer({ image, ports: names.map((name) => ({ name, containerPort: 80 })), ...env('A=1', 'A=2') }),
+      ];
+      const ports = [['http', 'metrics'], ['http', 'admin'], ['admin'], ['http', 'metrics']];
+      const { a, at } = await tenantWith(...ports.map((names, index) => version(`web:${index}`, ...names)));
+      for (const [index, names] of ports.entries()) {
+        await (index === 0 ? a.create('app', at(1)) : a.patch('app', { spec: at(index + 1) }));
+        await a.reaches('app', 'Deployed');
+        await a.reaches('app', 'InSync', 'Drifted');
+        const container = { image: `web:${index}`, ports: names.map((name) => ({ name })), ...env('A=2') };
+        expect(await containerOf(a)).toMatchObject(container);
+        expect((await a.read(DEPLOYMENTS, 'web')).metadata.generation).toBe(index + 1);
+      }
+    });
+
+    test('a pull secret with a blank name is one item, however often it is applied', async () => {
+      const pulling = (image: string) => {
+        const web = deployment('web', image);
+        Object.assign(web.spec.template.spec, { imagePullSecrets: [{ name: null }] });
+        return [web];
+      };
+      const { a } = await upgraded(pulling('web:1'), pulling('web:2'));
+      expect((await a.read(DEPLOYMENTS, 'web')).spec.template.spec.imagePullSecrets ?? []).not.toHaveLength(2);
+      await a.reaches('app', 'InSync', 'Drifted');
+    });
+
+    test('a claim keeps the volume and the class that were filled in for its blanks', async () => {
+      const blank = volumeClaim('data');
+      Object.assign(blank.spec, { volumeName: '', storageClassName: null });
+      const spec = { volumeName: 'bound', storageClassName: 'default' };
+      const { a } = await upgraded([blank], [blank, configMap('more')], (it) =>
+        it.kubectl(['patch', 'pvc/data', '--type=merge', `--patch=${JSON.stringify({ spec })}`]),
+      );
+      expect((await a.read(VOLUME_CLAIMS, 'data')).spec).toMatchObject(spec);
+    });
+
+    test('keep on a List holds for its items', async () => {
+      const metadata = { annotations: { 'helm.sh/resource-policy': 'keep' } };
+      const { a, at } = await tenantWith([{ apiVersion: 'v1', kind: 'List', metadata, items: [configMap('cm')] }]);
+      await a.install('app', at(1));
+      await a.remove('app');
+      expect(await a.read(CONFIG_MAPS, 'cm')).toBeDefined();
     });
 
     test('a HelmRelease named null keeps its release', async () => {

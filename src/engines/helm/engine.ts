@@ -100,8 +100,7 @@ function helmEngine(context: EngineContext, credentials: Credentials, lists: Rec
       const isFinal = stepsOf(planOf(snapshot), 'dry-run').length === 0;
       if (tried.failure !== undefined && isFinal) throw tried.failure;
       for (const notice of tried.notices) await context.tell(notice);
-      const done = [...snapshot.progress.done, ...(tried.failure || isFinal ? [] : ['dry-run'])];
-      return { ...tried.snapshot, progress: { ...snapshot.progress, done } };
+      return tried.snapshot;
     },
 
     async begin(draft, snapshot, announce) {
