@@ -8,6 +8,7 @@ import type { ListedObject } from '../api/release-summary.ts';
 import { ALLOW_DELETE, isStatefulSet, RESOURCE_POLICY } from '../manifest/data.ts';
 import { splitDocuments } from '../manifest/documents.ts';
 import { unpackRecord } from '../manifest/helm-record.ts';
+import { withStandardIndentation } from '../manifest/indentation.ts';
 import { fluxOwnerIn } from '../naming/adapters/flux.ts';
 import { textAt, valueAt } from '../naming/field-values.ts';
 import { HAND_OVER_ANNOTATION } from '../naming/hand-over.ts';
@@ -18,6 +19,8 @@ export const MARKS = [RESOURCE_POLICY, ALLOW_DELETE, HAND_OVER_ANNOTATION];
 interface ManifestObject extends ListedObject {
   /** Of a StatefulSet whose manifest says what becomes of its claims when it is scaled down. */
   whenScaled?: string;
+  /** Of a StatefulSet whose manifest sets its first ordinal. */
+  start?: number;
 }
 
 interface ListedHook extends ObjectRef {
@@ -67,7 +70,8 @@ const identity = z.object({
   metadata: z.object({ name: name.min(1), namespace: name.nullish() }),
 });
 
-type Found = { ref: ObjectRef; value: Record<string, unknown> };
+/** `document` is the object itself, or the List that has it. */
+type Found = { ref: ObjectRef; value: Record<string, unknown>; document: unknown };
 
 class TooMany extends Error {}
 
@@ -108,7 +112,7 @@ function listingOf({ name, namespace, chart, manifest, hooks }: z.infer<typeof s
       if (parsed === undefined) unread += 1;
       return Array.from(objectsIn(parsed?.value), (found) => {
         if (++count > MAX_OBJECTS) throw new TooMany();
-        return found;
+        return { ...found, document: parsed?.value };
       });
     });
   const objects = read(manifest);
@@ -117,9 +121,13 @@ function listingOf({ name, namespace, chart, manifest, hooks }: z.infer<typeof s
     release: { name, namespace },
     chart: chart?.metadata ?? { name: '', version: '' },
     renderedFor: renderers.size === 1 ? [...renderers][0] : undefined,
-    objects: objects.map(({ ref, value }) => ({
+    objects: objects.map(({ ref, value, document }) => ({
       ...ref,
-      marks: marksIn(valueAt(value, 'metadata', 'annotations')),
+      marks: marksIn({
+        ...marksIn(valueAt(value, 'metadata', 'annotations')),
+        // An uninstall looks for this on the document, and never on the items of a List.
+        [RESOURCE_POLICY]: valueAt(document, 'metadata', 'annotations', RESOURCE_POLICY),
+      }),
       ...(isStatefulSet(ref) && scalingOf(value['spec'])),
     })),
     hooks: (hooks ?? [])
@@ -142,34 +150,40 @@ export function marksIn(annotations: unknown): Record<string, string> | undefine
   return marks.length === 0 ? undefined : Object.fromEntries(marks);
 }
 
-function scalingOf(spec: unknown): Pick<ManifestObject, 'replicas' | 'whenScaled'> {
+function scalingOf(spec: unknown): Pick<ManifestObject, 'replicas' | 'start' | 'whenScaled'> {
   return {
+    start: z.int32().safeParse(valueAt(spec, 'ordinals', 'start')).data,
     replicas: z.int32().safeParse(valueAt(spec, 'replicas')).data,
     whenScaled: textAt(spec, 'persistentVolumeClaimRetentionPolicy', 'whenScaled')?.slice(0, 16),
   };
 }
 
-/** Helm takes some YAML that is not standard, such as a `]` that is not indented. The slower parser reads on past that. */
+/** Helm takes some YAML that is not standard. The slower parser reads on past that. */
 function parse(document: string): { value: unknown } | undefined {
   try {
     return { value: loadAll(document, { schema: SCHEMA, json: true })[0] };
   } catch {
-    return parsePastErrors(document);
+    return parsePastErrors(withStandardIndentation(document));
   }
 }
 
-function parsePastErrors(document: string): { value: unknown } | undefined {
+function parsePastErrors(text: string): { value: unknown } | undefined {
   try {
-    const value: unknown = parseDocument(document, { merge: true, uniqueKeys: false }).toJS();
-    // A list could have lost any number of its items.
-    return identity.safeParse(value).success && valueAt(value, 'items') === undefined ? { value } : undefined;
+    const document = parseDocument(text, { merge: true, uniqueKeys: false });
+    const value: unknown = document.toJS();
+    // A list could have lost any number of its items, and a text that is cut off takes the fields after it along.
+    const isWhole =
+      identity.safeParse(value).success &&
+      valueAt(value, 'items') === undefined &&
+      !document.errors.some(({ message }) => message.startsWith('Missing closing'));
+    return document.errors.length === 0 || isWhole ? { value } : undefined;
   } catch {
     return undefined;
   }
 }
 
 /** Kubernetes' decoder takes anything with `items` for a list, whose items may leave their type out. */
-function* objectsIn(value: unknown): Generator<Found> {
+function* objectsIn(value: unknown): Generator<Omit<Found, 'document'>> {
   if (!isRecord(value)) return;
   const { apiVersion, kind, items } = value;
   if (Array.isArray(items)) {

@@ -25,6 +25,8 @@ test.each([
   ['tags', `${MAP}data:\n  a: !!str 1\n  b: !!binary YQ==\n  c: !!int "3"\n`, [A]],
   ['a ] that is not indented', `${MAP}spec:\n  ports: [\n    {port: 80}\n  ]\n`, [A]],
   ['a quote that ends at its key', `${MAP}  annotations:\n    a: '{\n      b\n    }'\ndata: {a: "b"}# c\n`, [A]],
+  ['a quote that is not indented', `data:\n  a: "b\nc\n"\n  d: 'e\n\n'\n${MAP}`, [A]],
+  ['a list that is not indented', `spec:\n  args: [\n"a",\n"b"\n]\n${MAP}`, [A]],
   ['a typed list', '{apiVersion: v1, kind: ConfigMapList, items: [{metadata: {name: a}}]}', [A]],
   ['a generated name', MAP.replace('name', 'generateName'), []],
 ])('a manifest with %s', (_, manifest, objects) => {

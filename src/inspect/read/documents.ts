@@ -14,6 +14,7 @@ import { isRecord, splitApiVersion } from '../../api/object.ts';
 import { messageOf } from '../../kube/errors.ts';
 import { splitDocuments } from '../../manifest/documents.ts';
 import { GO_SCALARS } from '../../manifest/go-yaml.ts';
+import { withStandardIndentation } from '../../manifest/indentation.ts';
 import { textAt } from '../../naming/field-values.ts';
 import { holderId } from '../../naming/holder.ts';
 import type { Place, Problem } from '../report.ts';
@@ -50,15 +51,9 @@ export interface ParsedDocument {
   problem: Problem | undefined;
 }
 
-/** Go's YAML writer does not indent the quote that closes a text after a line break. The YAML standard requires it. */
-const UNINDENTED_QUOTE = /^(.+)(\n+)'$/gm;
-
-/** Every line keeps its number. A byte-order mark turns up in the middle when files are joined with cat. */
+/** A byte-order mark turns up in the middle when files are joined with cat. */
 export function withPlainLines(text: string): string {
-  return text
-    .replace(/\r\n?/g, '\n')
-    .replace(/^\ufeff|^%(YAML|TAG) .*/gm, '')
-    .replace(UNINDENTED_QUOTE, (_, last: string, breaks: string) => `${last}${breaks}${' '.repeat(last.length)}'`);
+  return text.replace(/\r\n?/g, '\n').replace(/^\ufeff|^%(YAML|TAG) .*/gm, '');
 }
 
 /** Parses each document by itself, so that a broken one hides no other. */
@@ -68,16 +63,28 @@ export function* documentsIn(
   options?: ParseOptions & SchemaOptions,
 ): Generator<ParsedDocument> {
   let lines = 0;
-  for (const source of splitDocuments(withPlainLines(text))) {
-    const [linesBefore, lineCounter] = [lines, new LineCounter()];
+  for (const written of splitDocuments(withPlainLines(text))) {
+    const linesBefore = lines;
+    const { source, document, lineCounter } = parsed(written, options);
     const placeOf = (offset = 0): Place => ({ file, line: linesBefore + lineCounter.linePos(offset).line });
-    const document = parseDocument(source, { ...PARSE_OPTIONS, ...options, lineCounter });
     const [error] = document.errors;
     const place = placeOf(Math.min(error?.pos[0] ?? 0, source.trimEnd().length));
     const problem = error && notValid(place, explain(error, source.split('\n')[place.line - linesBefore - 1] ?? ''));
     yield { document, source, placeOf, problem };
     lines += source.split('\n').length - 1;
   }
+}
+
+/** A document that is wrong in any case is told of as it was written, since indenting it moves its errors. */
+function parsed(written: string, options?: ParseOptions & SchemaOptions) {
+  const parse = (source: string) => {
+    const lineCounter = new LineCounter();
+    return { source, lineCounter, document: parseDocument(source, { ...PARSE_OPTIONS, ...options, lineCounter }) };
+  };
+  const strict = parse(written);
+  if (strict.document.errors.length === 0) return strict;
+  const indented = parse(withStandardIndentation(written));
+  return indented.document.errors.length === 0 ? indented : strict;
 }
 
 export function notValid(place: Place, why: string): Problem {
