@@ -56,14 +56,15 @@ export function applySteps(snapshot: Snapshot, standingOf: StandingOf): Partial<
 
     const before = previous.get(refId(ref))?.map((it) => it.object) ?? [];
     const body = bodyOf(located, live, snapshot);
-    const data = lossOnScaling(live, afterApply(body, live, before), snapshot);
+    const isMadeAgain = snapshot.immutable.has(refId(ref));
+    const data = lossOnScaling(live, isMadeAgain ? body : afterApply(body, live, before), snapshot);
     const unchanged = isSettled && !data && isDeepStrictEqual(before, [object]) && isSurelyInSync(body, live);
     const notice = standing === 'offered' ? takenNotice(ref) : secretNotice(ref, body, live, snapshot);
     const apply: ApplyStep = { ...create, body, live, unchanged, notice, data };
     if (data !== undefined && data.allowedBy === undefined)
       return { steps: [apply], atRisk: [{ ref, data, isKeepable: false }] };
     const { now, last } = scalingDown(apply, live, snapshot);
-    if (!snapshot.immutable.has(refId(ref))) return { steps: [now], last };
+    if (!isMadeAgain) return { steps: [now], last };
     // What is only offered may be overwritten, and not deleted.
     if (standing === 'offered') return { conflicts: [located] };
     const anew = { ...create, body: withoutLabel(now.body), ...(now.data && { data, notice: now.notice }) };

@@ -72,8 +72,9 @@ function creation(
   const isScratch = deletePoliciesOf(live).includes('hook-succeeded') && isHook(live);
   const data = isScratch ? undefined : lossOnDelete(live, snapshot);
   const isOfThisRendering = live.metadata.annotations?.[HOOK_RUN_ANNOTATION]?.startsWith(`${snapshot.progress.id}/`);
-  // A rollback has to get through, so it too goes on with the object that is there.
-  const stays = isKept(live) || isOfThisRendering || undoneRevision(snapshot) !== undefined;
+  // A rollback has to get through, and a test comes too late to refuse, so they too go on with the object that is there.
+  const isUnaskedTest = snapshot.action === 'finish' && data?.allowedBy === undefined;
+  const stays = isKept(live) || isOfThisRendering || isUnaskedTest || undoneRevision(snapshot) !== undefined;
   if ((data !== undefined && stays) || snapshot.sharedNamespaces.has(refId(ref))) return {};
   const remove: DeleteStep = { step: 'delete', ref, live, replaced: true, data, notice: data && dataNotice(ref, data) };
   const atRisk = data !== undefined && data.allowedBy === undefined ? [{ ref, data }] : [];

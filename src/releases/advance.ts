@@ -93,13 +93,16 @@ async function act(
     }
     case 'rollback-asked':
       return rollBack(state.to, history, pass, { asked: desired });
-    case 'failed-upgrade':
-      if (isAgain || desired.spec.onFailure === 'Retry') return deploy(desired, history, pass);
+    case 'failed-upgrade': {
+      // A failure that is on record has been left in place, perhaps because the old version can no longer run.
+      const isCorrected = pass.reporter.status.failures !== undefined && state.latest.inputs !== desired.inputs;
+      if (isAgain || isCorrected || desired.spec.onFailure === 'Retry') return deploy(desired, history, pass);
       // A rollback that cannot succeed is in the audit log, and must not keep a corrected spec out.
       return rollBack(state.to, history, pass).catch((error: unknown) => {
         if (asFailure('RollbackFailed')(error).details.outage) throw error;
         return undefined;
       });
+    }
     default:
       return deploy(desired, history, pass);
   }

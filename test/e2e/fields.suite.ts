@@ -146,6 +146,16 @@ export function fields(lab: TestLab): void {
       expect(await a.history(release)).toEqual(['deployed', 'failed']);
     });
 
+    test('a corrected spec goes on from the upgrade that Retry left in place, also without Retry', async () => {
+      const { a, at, release } = await tenantWith([cm('1')], [cm('2'), failingHook('bad')], [cm('3')]);
+      await a.install('app', { ...at(1), ...exampleOf('onFailure') });
+      await a.patch('app', { spec: at(2) });
+      await a.reaches('app', 'UpgradeFailed');
+      await a.patch('app', { spec: { ...at(3), onFailure: null } });
+      await a.reaches('app', 'Deployed');
+      expect(await a.history(release)).toEqual(['superseded', 'failed', 'deployed']);
+    });
+
     test('spec.test runs once for each revision, and a failure names the test and rolls back', async () => {
       const { a, at } = await tenantWith([cm('1'), endlessHook('test')], [cm('2'), endlessHook('test')]);
       await a.create('app', { ...at(1), ...exampleOf('test') });

@@ -287,6 +287,11 @@ describe('a hook that is a claim', () => {
   });
 });
 
+test('a test goes on with the claim that it finds, where it may not replace it', () => {
+  const to = [hook(data, 'test')];
+  expect(outcomeOf({ action: 'finish', to, live: to.map((it) => ours(it)), rules: { test: true } })).toBe('await data');
+});
+
 describe('spec.recreate meets', () => {
   const remaking = (it: KubeObject): Situation => ({ from: [it], to: [it], immutable: idsOf(it) });
 
@@ -298,6 +303,11 @@ describe('spec.recreate meets', () => {
       'a StatefulSet, whose claims stay',
       remaking(statefulSet(1, { whenDeleted: 'Delete' })),
       'orphan db, await-gone db, create db',
+    ],
+    [
+      'one that was scaled up by hand, and would come back smaller',
+      { ...remaking(statefulSet(undefined, { whenScaled: 'Delete' })), live: [ours(statefulSet(3))] },
+      'DataAtRisk',
     ],
     ['a CRD, whatever the consent', { ...remaking(crd()), rules: anything }, 'DataAtRisk'],
     ['a Namespace that others use', { ...remaking(namespace), rules: anything, sharedNamespaces }, 'DataAtRisk'],
