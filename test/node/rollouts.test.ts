@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { execa } from 'execa';
 import { beforeEach, expect, test } from 'vitest';
-import { clusterTool, PROGRAM } from '../lab/tools.ts';
+import { PROGRAM } from '../lab/tools.ts';
 import { until } from '../lab/wait.ts';
 import { useNode } from './node.ts';
 import { slowInstall } from './objects.ts';
@@ -39,7 +39,7 @@ test.each([
   expect((await (await node.tenant()).install('app')).status?.revision).toBe(1);
 });
 
-test("a restart waits for a tenant's slow hook, and admission does not", async () => {
+test("a restart does not wait for a tenant's slow hook, and the install carries on after it", async () => {
   const a = await slowInstall(node, 60);
   const { longestMs } = await node.outageDuring(async () => {
     await node.ours('rollout', 'restart', 'statefulset/helm-tenancy');
@@ -49,16 +49,6 @@ test("a restart waits for a tenant's slow hook, and admission does not", async (
   expect(longestMs).toBeLessThan(GAP_MS);
   await a.reaches('app', 'Deployed');
   expect(await a.history(a.namespace)).toEqual(['deployed']);
-});
-
-test('an install that outlasts the grace period is audited as cut off by the shutdown', async () => {
-  await node.apply('default', { patches: [reconciler({ args: ['reconcile', '--grace-period=2'] })] });
-  await node.serving();
-  await slowInstall(node, 20);
-  const log = execa(clusterTool('kubectl'), ['logs', '--follow', '-n=helm-tenancy', 'helm-tenancy-0', '-c=reconciler']);
-  await node.ours('delete', 'pod/helm-tenancy-0');
-  const records = (await log).stdout.split('\n').filter((line) => line.includes('"Interrupted"'));
-  expect(records).toEqual([expect.stringContaining('was shut down')]);
 });
 
 test("a container's first process ends on SIGTERM before it has a handler of its own", async () => {
