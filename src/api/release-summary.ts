@@ -55,6 +55,7 @@ export const releaseSummarySpec = z.object({
   deployed: revision.optional().describe('The newest revision that was seen to succeed.'),
   attempt: revision.optional().describe('A newer revision that is pending or has failed.'),
   neverDeployed: z.boolean().optional().describe('It was seen from its install on, and no revision has succeeded.'),
+  rollbackFailed: z.boolean().optional().describe('A rollback has failed since the deployed revision.'),
   owner: z.string().optional().describe('The object that last owned it, as group/kind/namespace/name.'),
   controller: z.string().optional().describe("The user that this owner's controller last wrote as."),
   restoredAt: time.optional().describe('When its deployed record came back from a backup.'),

@@ -60,8 +60,11 @@ export function marksOn(object: ListedObject, summary: Summary | undefined): Rec
  */
 export function withAttempt(summary: Summary, attempt: RevisionSummary, isInstall: boolean): Summary {
   if (attempt.number <= (summary.deployed?.number ?? 0)) return summary;
-  if (isInstall) return { ...summary, deployed: undefined, attempt, neverDeployed: true };
-  if (isContinuedBy(summary, attempt.number)) return { ...summary, attempt };
+  const isContinued = isContinuedBy(summary, attempt.number);
+  // After a failed upgrade, `install --replace` leaves the deployed revision as it is.
+  if (isInstall && !(isContinued && summary.deployed))
+    return { ...summary, deployed: undefined, attempt, neverDeployed: true };
+  if (isContinued) return { ...summary, attempt };
   return { ...summary, deployed: undefined, attempt, neverDeployed: undefined };
 }
 
@@ -81,6 +84,7 @@ export function withDeployed(summary: Summary, deployed: RevisionSummary): Summa
     deployed,
     attempt: undefined,
     neverDeployed: undefined,
+    rollbackFailed: undefined,
     // Consent to another chart is spent once that chart runs.
     replaceChart: summary.replaceChart === deployed.chart ? undefined : summary.replaceChart,
     liveMarks: marked.length === 0 ? undefined : Object.fromEntries(marked),

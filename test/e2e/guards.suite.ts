@@ -6,7 +6,7 @@ import { soon, type Tenant } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
 import { byFlux, FLUX_ACCOUNT, helmUser, QUIETLY, refused, SETTINGS, summaryOf } from './by-hand.ts';
-import { configMap, deployment, hook, invalidService, job, volumeClaim, widget } from './objects.ts';
+import { configMap, deployment, failingHook, hook, invalidService, job, volumeClaim, widget } from './objects.ts';
 
 export const DATABASES = 'db.example.com';
 const DATA = volumeClaim('data');
@@ -108,6 +108,43 @@ export function guardsSuite(lab: TestLab, peers: Governing, major: 3 | 4): void 
       expect(await helm(`upgrade app ${await chart('app', statefulSet(1, null))}`)).toMatchObject(
         refused('DataAtRisk'),
       );
+    });
+
+    test('a move of the first ordinal, which takes the first pod and its claim', async () => {
+      const { chart, helm } = await someone();
+      const set = statefulSet(undefined);
+      await helm(`install app ${await chart('app', set)}`);
+      const moved = await chart('app', { ...set, spec: { ...set.spec, ordinals: { start: 1 } } });
+      expect(await helm(`upgrade app ${moved}`)).toMatchObject(refused('DataAtRisk'));
+    });
+
+    test('an uninstall that would ignore keep on the item of a List, but not one that honours it on the List', async () => {
+      const { a, chart, helm } = await someone();
+      const list = { apiVersion: 'v1', kind: 'List', items: [volumeClaim('data', KEEP)] };
+      await helm(`install app ${await chart('app', list)}`);
+      expect(await helm('uninstall app')).toMatchObject(refused('DataAtRisk'));
+      await helm(`upgrade app ${await chart('app', { ...list, metadata: KEEP })}`);
+      expect(await helm('uninstall app')).toMatchObject(PASSES);
+      expect(await hasClaim(a)).toBe(true);
+    });
+
+    test.runIf(major === 3)('an upgrade that drops a claim which only a failed rollback lists', async () => {
+      const { a, chart, helm } = await someone();
+      const without = await chart('app', SETTINGS);
+      await helm(`install app ${await chart('app', SETTINGS, volumeClaim('data', KEEP))}`);
+      await helm(`upgrade app ${without}`);
+      await a.kubectl(['annotate', 'pvc/data', 'helm.sh/resource-policy-']);
+      expect((await helm('rollback app 1')).stderr).toContain('no PersistentVolumeClaim');
+      expect(await helm(`upgrade app ${without}`)).toMatchObject(refused('DataAtRisk'));
+    });
+
+    test(`the rollback of ${atomic}, if it would delete a claim that an earlier failed upgrade left running`, async () => {
+      const { a, chart, helm } = await someone();
+      const broken = await chart('app', SETTINGS, DATA, failingHook('bad'));
+      await helm(`install app ${await chart('app', SETTINGS)}`);
+      await helm(`upgrade app ${broken}`);
+      expect(await helm(`upgrade app ${broken} ${atomic} --timeout=2s`)).toMatchObject(refused('DataAtRisk'));
+      expect(await hasClaim(a)).toBe(true);
     });
 
     test(`the clean-up of a failed install with ${atomic}, if it would delete a claim that was there`, async () => {

@@ -21,6 +21,7 @@ test.each<[string, Summary, string | undefined]>([
   ['a failed upgrade', FAILED, 'ledger'],
   ['a failed first install', withFailure(BLANK, revision(1, 'wiki'), true), 'wiki'],
   ['a failed upgrade of a release that was never seen', withAttempt(BLANK, revision(7, 'wiki'), false), undefined],
+  ['an install --replace that failed too', withFailure(FAILED, revision(5, 'wiki'), true), 'ledger'],
   ['revisions that were missed', withAttempt(RUNNING, revision(9, 'wiki'), false), undefined],
   [
     'an install that lost the race for its number',

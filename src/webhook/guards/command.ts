@@ -77,10 +77,11 @@ async function changeBy(command: Command): Promise<(summary: Summary) => Summary
   };
 }
 
-/** Marks the objects that this revision, or the failed ones before it, bring into being. */
+/** Marks the objects that this revision brings into being. Until an install has succeeded, all its attempts count as one. */
 async function withCreated({ live, summary }: Command, objects: ListedObject[]): Promise<ListedObject[]> {
   const deployed = new Set(summary?.deployed?.objects.map(refId));
-  const created = new Set(summary?.attempt?.objects.filter((it) => it.created).map(refId));
+  const earlier = summary?.neverDeployed ? summary.attempt : undefined;
+  const created = new Set(earlier?.objects.filter((it) => it.created).map(refId));
   for (const [object, found] of await live.read(objects.filter((it) => !deployed.has(refId(it))))) {
     if (found === undefined || found === 'unreadable') created.add(refId(object));
   }

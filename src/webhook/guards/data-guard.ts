@@ -3,7 +3,7 @@ import type { ListedObject } from '../../api/release-summary.ts';
 import { ALLOW_DELETE, isStatefulSet, RESOURCE_POLICY, whyScalingLosesData } from '../../manifest/data.ts';
 import { HOOK_DELETE_POLICY } from '../../manifest/hooks.ts';
 import { isOnlyHelms } from '../../manifest/managed-fields.ts';
-import { refId } from '../../manifest/refs.ts';
+import { distinctRefs, refId } from '../../manifest/refs.ts';
 import { valueAt } from '../../naming/field-values.ts';
 import { type AtRisk, annotateAtRisk, describeAtRisk, letGo, mayBeDeleted } from '../../records/data-at-risk.ts';
 import type { Listing } from '../../records/listing.ts';
@@ -41,10 +41,12 @@ async function guardRevision(command: Command, listing: Listing): Promise<Verdic
   const { action, summary, release } = command;
   // What this record lists in a way that we cannot read would look dropped.
   if (listing.unread > 0) return undefined;
-  const before = await command.live.objectsIn(
+  const base = await command.live.objectsIn(
     release,
     action === 'rollback' ? newestOf(summary) : upgradeBaseOf(summary),
   );
+  // A rollback that fails may supersede the deployed revision, and Helm then starts from the newest.
+  const before = distinctRefs([...((summary?.rollbackFailed && summary.attempt?.objects) || []), ...base]);
   const listed = new Set(listing.objects.map(refId));
   // The rollback of a failed upgrade may remove what that upgrade created.
   const dropped = before.filter((it) => !listed.has(refId(it)) && !(action === 'rollback' && it.created));
@@ -70,17 +72,21 @@ async function scaledDown(command: Command, listing: Listing, before: ListedObje
   const replicasIn = (objects: ListedObject[] | undefined, id: string): number | undefined =>
     objects?.find((it) => refId(it) === id)?.replicas;
   const found: AtRisk[] = [];
-  for (const { whenScaled, ...object } of listing.objects.filter(isStatefulSet)) {
+  for (const { whenScaled, start, ...object } of listing.objects.filter(isStatefulSet)) {
     const id = refId(object);
-    // Replicas that neither revision sets are an autoscaler's, and Helm leaves them alone.
-    if (object.replicas === undefined && replicasIn(before, id) === undefined) continue;
     const undoesFailure = action === 'rollback' && summary?.attempt !== undefined;
     if (undoesFailure && (object.replicas ?? 1) >= (replicasIn(summary.deployed?.objects, id) ?? 1)) continue;
     const live = await context.kube.get(STATEFUL_SETS, object, signal);
     if (live === undefined) continue;
-    // A policy that the chart lacks stays if someone else has set it, and goes if an earlier revision did.
-    const staying = isOnlyHelms(live, RETENTION) ? undefined : valueAt(live, 'spec', RETENTION);
-    const changed = { replicas: object.replicas, [RETENTION]: whenScaled ? { whenScaled } : staying };
+    // A field that the chart lacks stays if someone else has set it, and goes if an earlier revision did.
+    const staying = (field: string): unknown => (isOnlyHelms(live, field) ? undefined : valueAt(live, 'spec', field));
+    // Replicas that neither revision sets are an autoscaler's, and Helm leaves them alone.
+    const isSized = (object.replicas ?? replicasIn(before, id)) !== undefined;
+    const changed = {
+      ...(isSized && { replicas: object.replicas }),
+      ordinals: start === undefined ? staying('ordinals') : { start },
+      [RETENTION]: whenScaled ? { whenScaled } : staying(RETENTION),
+    };
     const why = whyScalingLosesData(live, { ...live, spec: { ...(live['spec'] as object), ...changed } });
     if (why && (await isVisible(command, object)))
       found.push({ object, why, annotations: live.metadata.annotations ?? {} });

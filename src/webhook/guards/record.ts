@@ -118,7 +118,10 @@ async function noteOutcome(review: GuardReview, write: RecordWrite): Promise<voi
       const isMissed = deployed && number > (newestOf(summary)?.number ?? 0);
       return { ...(isMissed ? withDeployed(summary, deployed) : summary), replaceChart };
     }
-    if (seen && status === 'failed' && !restored) return withFailure(summary, seen, statusBefore === 'pending-install');
+    if (seen && status === 'failed' && !restored) {
+      const failed = withFailure(summary, seen, statusBefore === 'pending-install');
+      return statusBefore === 'pending-rollback' ? { ...failed, rollbackFailed: true } : failed;
+    }
     if (!deployed) return summary;
     return {
       ...withDeployed(summary, deployed),

@@ -157,6 +157,9 @@ spec:
                 neverDeployed:
                   description: It was seen from its install on, and no revision has succeeded.
                   type: boolean
+                rollbackFailed:
+                  description: A rollback has failed since the deployed revision.
+                  type: boolean
                 owner:
                   description: The object that last owned it, as group/kind/namespace/name.
                   type: string
