@@ -84,3 +84,18 @@ test('a reconciler that cannot be fenced waits, and a deposed one ends its worke
   expect(cluster.processes.log('reconciler')).toContain('lost the Lease helm-tenancy-reconciler to usurper');
   await until('its Helm to end', () => !existsSync(`/proc/${helm}/cwd`), 2000);
 });
+
+test('a pass that outlasts --grace-period is cut off, and costs its release no attempt', async () => {
+  onTestFinished(() => lab.repair());
+  const { processes } = lab.cluster;
+  await processes.stop('reconciler', 'SIGTERM');
+  await lab.product.startReconciler('reconciler', ['--grace-period=1']);
+  const [a, held] = [await lab.tenant(), await lab.heldRepository()];
+  await a.create('app', { repoUrl: held.url });
+  await held.requested;
+  await processes.stop('reconciler', 'SIGTERM');
+  expect((await a.get('app'))?.status?.failures).toBeUndefined();
+  held.release();
+  await lab.product.startReconciler();
+  expect((await a.reaches('app', 'Deployed')).status?.revision).toBe(1);
+});
