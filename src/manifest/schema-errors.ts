@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isRecord, type KubeObject } from '../api/object.ts';
-import { listAt, valueAt } from '../naming/field-values.ts';
+import { listAt, textAt, valueAt } from '../naming/field-values.ts';
 import type { Slot } from '../policy/path-expression.ts';
+import { notContained } from './differences.ts';
 
 // A server-side apply refuses a field that the schema lacks, and a list with one key twice. Charts that have those
 // install with Helm 3, so the API server's complaints are read, and what they name is taken out if it has no effect.
@@ -26,11 +27,32 @@ export function withoutSchemaErrors(
     }
   }
   for (const { path, parent, field, repeated, kept } of repeatsIn(copy, message)) {
-    if (field !== 'env' && !repeated.every((item) => isDeepStrictEqual(item, repeated[0]))) continue;
+    const allCount = field === 'env' ? isReferredTo(repeated[0], kept) : !areAlike(repeated);
+    if (allCount) continue;
     parent[field] = kept;
     removed.push(`${withoutKeys(path)} has one item twice, and the last counts`);
   }
   return removed.length > 0 ? { object: copy, removed } : undefined;
+}
+
+/** Kubernetes expands `$(NAME)` to the value that the variable has at that place in the list. */
+function isReferredTo(variable: unknown, env: unknown[]): boolean {
+  return env.some((it) => textAt(it, 'value')?.includes(`$(${textAt(variable, 'name')})`));
+}
+
+function areAlike(items: unknown[]): boolean {
+  return items.every((item) => isDeepStrictEqual(item, items[0]));
+}
+
+/** A copy without the lists that the message names, if the live object has each of them just so. */
+export function aroundRepeats(object: KubeObject, live: KubeObject, message: string): KubeObject | undefined {
+  const copy = structuredClone(object);
+  const lists = [...repeatsIn(copy, message)];
+  const isLive = ({ path, parent, field }: Slot & { path: string }): boolean =>
+    slotsAt(live, path).some((slot) => notContained(parent[field], slot.parent[field]).length === 0);
+  if (lists.length === 0 || !lists.every(isLive)) return undefined;
+  for (const { parent, field } of lists) Reflect.deleteProperty(parent, field);
+  return copy;
 }
 
 /** A copy that an apply takes, though it lacks items that count, such as a second name for a port. */

@@ -12,6 +12,8 @@ import {
   failingHook,
   hook,
   invalidService,
+  JOBS,
+  job,
   secret,
   volumeClaim,
   widget,
@@ -156,6 +158,21 @@ export function applying(lab: TestLab): void {
         expect(await containerOf(a)).toMatchObject(container);
         expect((await a.read(DEPLOYMENTS, 'web')).metadata.generation).toBe(index + 1);
       }
+    });
+
+    test('a Job with two names for one port takes a new label, and does not run again', async () => {
+      const ports = ['http', 'metrics'].map((name) => ({ name, containerPort: 80 }));
+      const labelled = (v: string) => [job('once', { labels: { v } }, { ports })];
+      let uid: string | undefined;
+      const { a } = await upgraded(labelled('1'), labelled('2'), async (it) => (uid = await uidOf(it, JOBS, 'once')));
+      expect((await a.read(JOBS, 'once')).metadata).toMatchObject({ uid, labels: { v: '2' } });
+      await a.reaches('app', 'InSync', 'Drifted');
+    });
+
+    test('the first of two equal variables stays if another refers to it', async () => {
+      const { a, at } = await tenantWith([withContainer(env('A=1', 'B=$(A)', 'A=2'))]);
+      await a.install('app', at(1));
+      expect(await containerOf(a)).toMatchObject(env('A=1', 'B=$(A)', 'A=2'));
     });
 
     test('a pull secret with a blank name is one item, however often it is applied', async () => {

@@ -13,6 +13,8 @@ export const DEPLOYMENTS: Resource = {
 
 export const STATEFUL_SETS: Resource = { ...DEPLOYMENTS, kind: 'StatefulSet', plural: 'statefulsets' };
 
+export const JOBS: Resource = { ...DEPLOYMENTS, group: 'batch', kind: 'Job', plural: 'jobs' };
+
 export function yaml(...objects: object[]): string {
   return objects.map((object) => stringify(object, { compat: 'yaml-1.1', lineWidth: 0 })).join('---\n');
 }
