@@ -1,4 +1,5 @@
-import { truncateSync } from 'node:fs';
+import { createReadStream, statSync } from 'node:fs';
+import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import { CONFIG_MAPS } from '../../src/api/built-in.ts';
 import { HELM_RELEASES, type HelmRelease } from '../../src/api/helm-release.ts';
@@ -16,6 +17,15 @@ export const RECONCILER_REQUESTS = [
   { level: 'Metadata', users: ['system:serviceaccount:helm-tenancy:helm-tenancy'], omitStages: ['ResponseStarted'] },
 ];
 
+/** Reads only the end of the audit log, which is too large to read whole. The API server must not rotate it. */
+async function requestsDuring({ cluster }: TestLab, seconds: number): Promise<unknown[]> {
+  const log = cluster.path('audit.jsonl');
+  const start = statSync(log).size;
+  await setTimeout(seconds * 1000);
+  const lines = (await text(createReadStream(log, { start }))).split('\n').slice(0, -1);
+  return lines.map((line) => JSON.parse(line));
+}
+
 /** Releases of one ConfigMap each, which are watched for drift and health. */
 export async function benchIdle(lab: TestLab): Promise<void> {
   const tenants = await storeCopies(lab, NAMESPACES, EACH, release('', '').spec);
@@ -24,10 +34,7 @@ export async function benchIdle(lab: TestLab): Promise<void> {
   const all = await lab.cluster.admin.list<HelmRelease>(HELM_RELEASES, {}, soon());
   if (all.some((it) => condition(it, 'Drifted')?.status !== 'False')) throw new Error('not every copy is in sync');
 
-  // The log is too large to read by now.
-  truncateSync(lab.cluster.path('audit.jsonl'));
-  await setTimeout(SECONDS * 1000);
-  const requests = lab.apiAudit();
+  const requests = await requestsDuring(lab, SECONDS);
   const isOfRelease = ({ objectRef, verb }: any) => verb !== 'watch' && objectRef?.namespace?.startsWith('tenant-');
   const memory = treeMemoryMiB(lab.cluster.processes.pid('reconciler'));
 

@@ -35,7 +35,7 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   wait: () => inLab(benchWait, { auditRules: RECONCILER_REQUESTS }),
   isolation: () => inLab(benchIsolation),
   objects: () => inLab(benchObjects),
-  idle: () => inLab(benchIdle, { auditRules: RECONCILER_REQUESTS }),
+  idle: () => inLab(benchIdle, { auditRules: RECONCILER_REQUESTS, apiServerFlags: ['--audit-log-maxsize=10000'] }),
   restart: () => inLab((lab) => benchRestart(lab, 100, 10, true)),
   'restart-crowded': () => inLab((lab) => benchRestart(lab, 1, 1000, true)),
   'restart-large': () => inLab((lab) => benchRestart(lab, 200, 50, false)),
