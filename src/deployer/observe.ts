@@ -38,7 +38,7 @@ export async function observe(change: Change, deployer: Deployer, releaseExists?
     ...change,
     live,
     claims,
-    autoscaled: await autoscaledAmong(applying, live, change, deployer),
+    autoscaled: await autoscaledAmong(applying, leaving, live, change, deployer),
     sharedNamespaces: await sharedAmong(
       mayGo.filter((it) => isNamespace(it)),
       change,
@@ -76,19 +76,20 @@ async function claimsOwnedBy(
 
 async function autoscaledAmong(
   objects: Located[],
+  leaving: Named[],
   live: Snapshot['live'],
-  change: Change,
+  { target }: Change,
   deployer: Deployer,
 ): Promise<Set<string>> {
   const sizeOf = (object: unknown): unknown => valueAt(object, 'spec', 'replicas');
   const resized = objects.filter(
     ({ ref, object }) => (sizeOf(live.get(refId(ref))) ?? sizeOf(object)) !== sizeOf(object),
   );
-  const autoscalers = change.target.objects
+  const autoscalers = target.objects
     .filter(({ ref }) => ref.kind === AUTOSCALERS.kind)
     .map(({ ref, object }) => ({ namespace: ref.namespace, object }));
   // Of the release's own autoscalers, what the change makes of them counts, and not what they are now.
-  const own = new Set(refsOf([...change.target.objects, ...objectsLeaving(change)]).map(refId));
+  const own = new Set(refsOf([...target.objects, ...leaving]).map(refId));
   for (const namespace of new Set(resized.map(({ ref }) => ref.namespace))) {
     const listed = await deployer.kube.list(AUTOSCALERS, { namespace }, deployer.signal).catch(ignoring(403));
     const others = (listed ?? []).filter(

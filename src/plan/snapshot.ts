@@ -1,7 +1,7 @@
 import type { ObjectRef } from '../api/helm-release.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { VolumeClaim } from '../kube/volume-claims.ts';
-import { type Hook, hooksOn, type Manifest, objectsOf } from '../manifest/hooks.ts';
+import { type Hook, type Manifest, objectsOf } from '../manifest/hooks.ts';
 import type { Owner } from '../manifest/ownership.ts';
 import { type Located, type Named, refId, without } from '../manifest/refs.ts';
 import type { Path } from '../policy/path-expression.ts';
@@ -92,8 +92,9 @@ export function objectsToApply({ target, progress }: Change): Located[] {
   return target.objects.slice(progress.applied);
 }
 
-export function hooksToRun(change: Change): Hook[] {
-  const events = Object.values(eventsOf(change)).filter((it) => it !== undefined && !change.progress.done.includes(it));
+/** `done` names the events that are over. */
+export function hooksToRun(change: Change, done = change.progress.done): Hook[] {
+  const events = Object.values(eventsOf(change)).filter((it) => it !== undefined && !done.includes(it));
   return change.target.hooks.filter((hook) => hook.events.some((event) => events.includes(event)));
 }
 
@@ -103,8 +104,7 @@ export function objectsLeaving(change: Change): Leaving[] {
   const listed = action === 'finish' ? [] : earlier.flatMap(({ objects }) => objects);
   const noted = [...dropped, ...earlier.flatMap((it) => it.dropped)].map(({ uid, ...ref }) => ({ ref, uid }));
   // A hook takes over the object of its name only if it runs, and nothing would ever remove that object otherwise.
-  const running = Object.values(eventsOf(change)).flatMap((event) => hooksOn(event ?? '', target.hooks));
-  const staying = action === 'uninstall' ? [] : [...target.objects, ...objectsOf(running)];
+  const staying = action === 'uninstall' ? [] : [...target.objects, ...objectsOf(hooksToRun(change, []))];
   const byId = Map.groupBy<string, Leaving>(without<Leaving>([...listed, ...noted], staying), ({ ref }) => refId(ref));
   return [...byId.values()].flatMap((same) => same.slice(0, 1)).filter(({ ref }) => ref.name !== '');
 }
