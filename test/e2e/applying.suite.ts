@@ -182,7 +182,7 @@ export function applying(lab: TestLab): void {
         return [web];
       };
       const { a } = await upgraded(pulling('web:1'), pulling('web:2'));
-      expect((await a.read(DEPLOYMENTS, 'web')).spec.template.spec.imagePullSecrets ?? []).not.toHaveLength(2);
+      expect((await a.read(DEPLOYMENTS, 'web')).spec.template.spec.imagePullSecrets).toHaveLength(1);
       await a.reaches('app', 'InSync', 'Drifted');
     });
 

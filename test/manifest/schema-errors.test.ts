@@ -82,3 +82,9 @@ test('two names for one port are not taken out for good, and go back into the co
     pod(injected, { name: 'web', ports }),
   );
 });
+
+test('a port with no protocol repeats one that says TCP, and not one that says UDP', () => {
+  const ports = [{ port: 53 }, { port: 53, protocol: 'UDP' }, { port: 53, protocol: 'TCP' }];
+  const message = `${HEAD} ${twice('.spec.ports', '[port=53,protocol="TCP"]')}`;
+  expect(withoutRepeats(deployment('web', { ports }), message)).toEqual(deployment('web', { ports: ports.slice(1) }));
+});
