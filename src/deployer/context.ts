@@ -1,4 +1,5 @@
 import type { ObjectRef } from '../api/helm-release.ts';
+import type { Progress } from '../plan/progress.ts';
 import type { Notice } from '../plan/step.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
 import { Deployer } from './deployer.ts';
@@ -8,8 +9,10 @@ import type { ReleaseRequest } from './request.ts';
 export const TOPICS = ['values', 'dependencies', 'progress', 'consent', 'placed', 'objects'] as const;
 export type Topic = (typeof TOPICS)[number];
 
-/** What one pass leaves for the next one over the same object. It is lost at a restart, so it only ever saves work. */
+/** What one pass leaves for the next one over the same object. It is lost at a restart, so safety never rests on it. */
 export interface Memo {
+  /** The install or upgrade that is under way, until the status says how it ended. `cause` is set once it has failed. */
+  attempt?: { inputs: string | undefined; revision?: number; cause?: Progress['cause'] };
   /** Where a wait for workloads takes up again. */
   firstUnready?: number;
   /** Our last call that changed the release, if it failed or was cut off. */

@@ -93,7 +93,8 @@ export class Jobs {
       // The status may be out of reach for the same reason.
       if (job.task !== 'owns')
         await pass?.reporter.fault(error, { isMonitor: job.task === 'monitor' }).catch(() => undefined);
-      return { fault: describeFault(error), memo };
+      // A revision that an outage has left failed uses up no attempt.
+      return { fault: describeFault(error), memo: { ...memo, attempt: undefined } };
     }
   }
 

@@ -3,6 +3,7 @@ import { inputsDigest } from '../deployer/values.ts';
 import type { Owner } from '../manifest/ownership.ts';
 import type { Revision } from '../plan/revision.ts';
 import type { Notice } from '../plan/step.ts';
+import { endCutOffAttempt } from './cut-off.ts';
 import { changeByHand, manualHelmGraceMs } from './decide/by-hand.ts';
 import { type ReleaseState, stateOf } from './decide/state.ts';
 import { deploy } from './deploy.ts';
@@ -76,6 +77,8 @@ async function act(
     throw new ReleaseFailure('UpgradeFailed', `the release is ${state.state} again. Is something else changing it?`, {
       disruptive: true,
     });
+  const ending = await endCutOffAttempt(state, history, desired, pass);
+  if (ending !== undefined) return ending;
   switch (state.state) {
     case 'in-sync': {
       const newer = isAgain ? undefined : await newerChart(state.latest, desired, pass);

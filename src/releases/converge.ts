@@ -35,6 +35,7 @@ export async function converge(pass: Pass): Promise<Outcome> {
   const result =
     pass.exceeded ??
     (observed instanceof ReleaseFailure ? observed : await tryIt(observed.spec).catch(asFailure('ApplyFailed')));
+  if (result instanceof ReleaseFailure || result.readiness?.status === 'True') pass.memo.attempt = undefined;
   if (!(result instanceof ReleaseFailure)) return result;
   // The missing grant or CRD arrived during this attempt, so try again now.
   if (!remedied && !result.details.disruptive && (await hasArrived(before, deployer))) return LOOK_AGAIN;

@@ -54,13 +54,15 @@ export async function begin(
     ...(reporter.status.placed ?? []),
     ...placedOutside(deployer.namespace, without(plan.managed, found)),
   ]);
-  const announce = (revision: number): Promise<void> =>
-    reporter.progress(wordsFor(draft, draft.action, pass).doing, {
+  const announce = (revision: number): Promise<void> => {
+    if (draft.action !== 'rollback') pass.memo.attempt = { inputs: draft.inputs, revision };
+    return reporter.progress(wordsFor(draft, draft.action, pass).doing, {
       ...fields,
       placed: placed.length > 0 ? placed : undefined,
       revision: draft.action === 'install' ? undefined : reporter.status.revision,
       wait: awaited && { revision, ...awaited },
     });
+  };
   const whole = { ...draft, ...snapshot.target, ...notes, provisional: awaited !== undefined };
   return carry(draft, draft.action, quoted, pass, () => engine.begin(whole, snapshot, announce));
 }

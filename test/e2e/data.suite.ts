@@ -79,7 +79,8 @@ export function data(lab: TestLab): void {
       await a.install('app', { ...at(1), allowDelete: ['*'] });
       const uid = await claim(a, 'old');
       await a.patch('app', { spec: at(2) });
-      expect(await a.fails('app', 'UpgradeFailed')).toContain('Rolled back');
+      // The retry waits for the new claim to go, which no controller of the lab sees to, so only the Event lasts.
+      expect(await a.event('UpgradeFailed')).toContain('Rolled back');
       expect([await claim(a, 'old'), await claim(a, 'new')]).toEqual([uid, undefined]);
     });
 

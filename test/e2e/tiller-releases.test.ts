@@ -4,6 +4,7 @@ import { CONFIG_MAPS } from '../../src/api/built-in.ts';
 import { ADOPT_ANNOTATION, FINALIZER, HELM_RELEASES } from '../../src/api/helm-release.ts';
 import { exampleOf } from '../docs/pages.ts';
 import { command } from '../lab/command.ts';
+import { childrenOf } from '../lab/process-tree.ts';
 import { soon, type Tenant } from '../lab/tenant.ts';
 import { configMap, invalid, valuesFor } from '../lab/tiller/by-hand.ts';
 import { tillerHost } from '../lab/tiller/process.ts';
@@ -13,7 +14,7 @@ import { until } from '../lab/wait.ts';
 import { chartVersions } from './arrange.ts';
 import { data } from './data.suite.ts';
 import { dayTwo } from './day-two.suite.ts';
-import { DEPLOYMENTS, deployment, failingHook, volumeClaim } from './objects.ts';
+import { DEPLOYMENTS, deployment, failingHook, hook, invalidService, job, volumeClaim } from './objects.ts';
 import { realCharts } from './real-charts.suite.ts';
 import { waiting } from './waiting.suite.ts';
 
@@ -214,4 +215,25 @@ test("history and rollback reach Tiller's revisions from before the deployed one
   ]);
   const { revisions } = JSON.parse((await run('history', 'app', '-o', 'json')).stdout);
   expect(revisions).toMatchObject([1, 2, 3, 4].map((revision) => ({ revision, changedBy: a.namespace })));
+});
+
+describe('a failure is reported and counted, though its pass is cut off', () => {
+  /** Ends the pass while Tiller waits for the hook, as the loss of its worker to another tenant does. */
+  async function cutOffAtHook(a: Tenant): Promise<void> {
+    await until('the hook', async () => !(await a.kubectl(['get', 'job/gate'])).failed);
+    for (const worker of childrenOf(lab.cluster.processes.pid('reconciler'))) process.kill(Number(worker), 'SIGKILL');
+    await a.kubectl(['delete', 'job/gate']);
+  }
+
+  test.each([
+    ['upgrade', [configMap('one')], [job('gate', hook('pre-upgrade')), invalidService('bad')]],
+    ['rollback', [job('gate', hook('post-rollback'))], [failingHook('bad')]],
+  ])('during the %s', async (_, ...versions) => {
+    const { a, at } = await chartVersions(lab)(...versions);
+    await a.install('app', at(1));
+    await a.patch('app', { spec: at(2) });
+    await cutOffAtHook(a);
+    expect(await a.event('UpgradeFailed')).toContain('Rolled back');
+    expect((await a.get('app'))?.status?.failures?.count).toBe(1);
+  });
 });

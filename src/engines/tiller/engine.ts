@@ -46,7 +46,12 @@ function tillerEngine(client: TillerClient, context: EngineContext): Engine {
       ...(await deployer.locateStored(parsed.manifest)),
       ...notesIn(metadata.annotations),
       chart: { metadata, defaultValues: parseValues(values?.raw ?? ''), notes: record.info.status.notes },
-      ...{ values: [record.config?.raw ?? ''], revision, deployedAt: begunAt(record) },
+      ...{
+        values: [record.config?.raw ?? ''],
+        revision,
+        deployedAt: begunAt(record),
+        description: record.info.description,
+      },
     };
     misreadings.set(stored, parsed.misreadings);
     return stored;
