@@ -2,8 +2,8 @@ import { ROLE_BINDINGS, SERVICE_ACCOUNTS } from '../api/built-in.ts';
 import { DEPLOYER } from '../api/deployer.ts';
 import { ReleaseFailure } from '../api/failure.ts';
 import type { KubeObject } from '../api/object.ts';
-import { pause } from '../async/pause.ts';
-import { pathOf } from '../kube/client.ts';
+import { backoff, pause } from '../async/pause.ts';
+import { type Draft, pathOf } from '../kube/client.ts';
 import { hasCode, ignoring } from '../kube/errors.ts';
 import { MANAGED_BY } from '../manifest/ownership.ts';
 import type { Deployer } from './deployer.ts';
@@ -12,13 +12,26 @@ interface RoleBinding extends KubeObject {
   roleRef: { name: string };
 }
 
+/** The authorizer learns of a binding through a watch, which on a busy API server is seconds behind. */
+const AUTHORIZER_LAG_MS = 5000;
+
 /** Gives the namespace its deployer, bound to the policy's role. A binding of that name that we did not make is kept. */
 export async function bindDeployer(deployer: Deployer): Promise<void> {
   const { namespace, role, signal, own: kube } = deployer;
   const metadata = { namespace, name: DEPLOYER, labels: { [MANAGED_BY]: 'helm-tenancy' } };
   const existing = await kube.get<RoleBinding>(ROLE_BINDINGS, metadata, signal);
-  if (existing && (existing.roleRef.name === role || existing.metadata.labels?.[MANAGED_BY] !== 'helm-tenancy')) return;
+  const isKept = existing?.roleRef.name === role || existing?.metadata.labels?.[MANAGED_BY] !== 'helm-tenancy';
+  if (existing === undefined || !isKept) await bind(metadata, existing, deployer);
 
+  // The binding may be another release's work of a moment ago.
+  const boundAt = existing && isKept ? Date.parse(existing.metadata.creationTimestamp ?? '') : kube.clock.now();
+  const helmStorage = { verb: 'list', group: '', resource: 'secrets', namespace };
+  for (let tries = 1; kube.clock.now() < boundAt + AUTHORIZER_LAG_MS && !(await deployer.may(helmStorage)); tries += 1)
+    await pause(backoff(tries, 25, 500), signal);
+}
+
+async function bind(metadata: Draft['metadata'], existing: RoleBinding | undefined, deployer: Deployer): Promise<void> {
+  const { namespace, role, signal, own: kube } = deployer;
   const binding = {
     metadata,
     roleRef: { apiGroup: ROLE_BINDINGS.group, kind: 'ClusterRole', name: role },
@@ -41,8 +54,4 @@ export async function bindDeployer(deployer: Deployer): Promise<void> {
         `A cluster admin must create that role and give helm-tenancy the verb bind on it. The API server said: ${error.message.split('\n')[0]}`,
     );
   }
-
-  // The authorizer learns of a binding through a watch, a moment after it is stored.
-  const helmStorage = { verb: 'list', group: '', resource: 'secrets', namespace };
-  for (let tries = 0; tries < 20 && !(await deployer.may(helmStorage)); tries += 1) await pause(50, signal);
 }
