@@ -2,14 +2,16 @@ import { z } from 'zod';
 import { PODS, STORAGE_CLASSES } from '../api/built-in.ts';
 import { ReleaseFailure } from '../api/failure.ts';
 import type { ObjectRef } from '../api/helm-release.ts';
-import type { KubeObject } from '../api/object.ts';
+import { apiVersionOf, type KubeObject } from '../api/object.ts';
 import { ignoring } from '../kube/errors.ts';
 import { type HealthProblem, healthProblemOf } from '../manifest/health.ts';
-import { describeAll, describeRef } from '../manifest/refs.ts';
+import { describeAll, describeRef, type Named } from '../manifest/refs.ts';
+import { typeMatcher } from '../manifest/spec-types.ts';
 import { groupKindOf } from '../manifest/workload.ts';
 import { textAt, valueAt } from '../naming/field-values.ts';
 import { type Context, type Waiting, waitingSince } from './context.ts';
 import { Deployer } from './deployer.ts';
+import { specField } from './request.ts';
 
 /** A workload that is not ready. */
 export interface Unready {
@@ -145,4 +147,18 @@ function causesIn(object: KubeObject): string[] {
     },
   );
   return [...fromConditions, ...fromContainers];
+}
+
+/** A misspelt type would match nothing, and the release would be Ready without the wait that was asked for. */
+export async function checkAwaitedTypes(objects: Named[], { request, deployer }: Context): Promise<void> {
+  for (const [index, { type }] of (specField(request.object, 'waitFor') ?? []).entries()) {
+    const matches = typeMatcher(type);
+    if (objects.some(({ ref }) => matches(ref))) continue;
+    const served = await deployer.discovery.all(deployer.signal);
+    if (served.some((it) => matches({ apiVersion: apiVersionOf(it), kind: it.kind }))) continue;
+    throw new ReleaseFailure(
+      'RenderFailed',
+      `spec.waitFor[${index}].type is a type that neither the chart nor the cluster has. Check its spelling.`,
+    );
+  }
 }

@@ -1,6 +1,7 @@
 import { ReleaseFailure } from '../api/failure.ts';
 import type { HelmReleaseSpec } from '../api/helm-release.ts';
 import { crdsToWrite } from '../deployer/crds.ts';
+import { checkAwaitedTypes } from '../deployer/workloads.ts';
 import type { Draft, RenderMode, Source } from '../engines/engine.ts';
 import { asRefusal, EngineError } from '../engines/engine-error.ts';
 import { yamlReader } from '../engines/helm/yaml-reader.ts';
@@ -162,6 +163,7 @@ export async function vet(proposal: Proposal, release: Release): Promise<void> {
   if (plan.refusal !== undefined && (failure === undefined || plan.refusal.reason !== 'DataAtRisk')) throw plan.refusal;
   await authorize(snapshot, plan, release);
   if (failure !== undefined && !isPremature(proposal)) throw failure;
+  if (failure === undefined) await checkAwaitedTypes(draft.objects, release);
 }
 
 /** Whether marking the release is all that is left to do. */

@@ -121,6 +121,12 @@ export function fields(lab: TestLab): void {
       expect(await diff(a, spec)).toContain('ClusterRole check would run as a hook');
     });
 
+    test('a waitFor type that neither the chart nor the cluster has is refused', async () => {
+      const { a, at } = await tenantWith([cm('1')]);
+      await a.create('app', { ...at(1), wait: true, waitFor: [{ type: 'batch/Job' }, { type: 'batch/Jbo' }] });
+      expect(await a.fails('app', 'RenderFailed')).toContain('spec.waitFor[1].type');
+    });
+
     test('waitFor waits for a custom resource', async () => {
       const group = 'example.com';
       const object = { ...widget(group, 'w'), status: { conditions: [{ type: 'Ready', status: 'False' }] } };
