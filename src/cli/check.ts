@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { KubeconfigChoice } from '../kube/kubeconfig.ts';
 import { readCluster } from './cluster.ts';
-import { withClusterOptions } from './options.ts';
+import { repeated, withClusterOptions } from './options.ts';
 import { printReport, progress, type ReportOptions, reportingCommand } from './reporting.ts';
 
 interface CheckOptions extends ReportOptions, KubeconfigChoice {
@@ -12,8 +12,6 @@ interface CheckOptions extends ReportOptions, KubeconfigChoice {
   oneCluster?: boolean;
   againstCluster?: boolean;
 }
-
-const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 export function checkCommand(): Command {
   const command = reportingCommand('check')

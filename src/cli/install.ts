@@ -5,6 +5,7 @@ import type { Following } from '../operate/follow.ts';
 import type { ValuesFlags } from '../operate/values-flags.ts';
 import { type Cluster, changeCluster, type KubectlOptions, withKubectlOptions } from './cluster.ts';
 import { type FollowOptions, followingOf, printResult, withFollowOptions } from './following.ts';
+import { repeated } from './options.ts';
 import { displayed, print } from './output.ts';
 import { type HelmOptions, readInput, withHelm, withHelmOptions } from './session.ts';
 
@@ -67,7 +68,6 @@ async function printDiff(
 }
 
 function withChartOptions(command: Command): Command {
-  const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
   return withFollowOptions(command)
     .option('--repo <url>', "the chart's repository")
     .option('--version <version>', "the chart's version, or a range")

@@ -10,6 +10,9 @@ export function wholeNumber(least: number, most: number): (text: string) => numb
   };
 }
 
+/** For a flag that may be given several times. */
+export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
 export const portNumber = wholeNumber(1, 65535);
 
 export function withClusterOptions(command: Command): Command {

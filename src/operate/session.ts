@@ -44,11 +44,14 @@ export async function refusalOf(object: HelmRelease, { kube, signal }: Session):
 }
 
 /** Where helm-tenancy runs, and so where the credentials that the policy pins are. */
-export async function installationNamespace({ kube, signal }: Session): Promise<string> {
+export async function installationNamespace(
+  { kube, signal }: Pick<Session, 'kube' | 'signal'>,
+  fallback = 'helm-tenancy',
+): Promise<string> {
   type Registration = { webhooks?: { clientConfig: { service?: { namespace: string } } }[] };
   const address = { name: WEBHOOK_CONFIGURATION_NAME };
   const registered = await kube.get<Registration>(VALIDATING_WEBHOOKS, address, signal).catch(ignoring(403));
-  return registered?.webhooks?.[0]?.clientConfig.service?.namespace ?? 'helm-tenancy';
+  return registered?.webhooks?.[0]?.clientConfig.service?.namespace ?? fallback;
 }
 
 /** A null in `body` removes that field. A uid or resourceVersion in its metadata is a precondition. */

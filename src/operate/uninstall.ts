@@ -23,6 +23,7 @@ import type { KubeClient } from '../kube/client.ts';
 import { hasCode, ignoring } from '../kube/errors.ts';
 import { removeFinalizer } from '../kube/finalizer.ts';
 import { evictAll } from '../replicas/evict-all.ts';
+import { installationNamespace } from './session.ts';
 
 export interface Uninstall {
   kube: KubeClient;
@@ -32,7 +33,7 @@ export interface Uninstall {
   say: (line: string) => void;
 }
 
-const WAIT_FOR_HELM_MS = 120_000;
+const WAIT_FOR_REVISIONS_MS = 120_000;
 
 /** Each step can be repeated, so an interrupted run is finished by running it again. */
 export async function uninstall(job: Uninstall): Promise<void> {
@@ -40,12 +41,7 @@ export async function uninstall(job: Uninstall): Promise<void> {
   const selection = { namespace, labelSelector: 'app.kubernetes.io/name=helm-tenancy' };
   const statefulSets = await kube.list(STATEFUL_SETS, selection, signal);
   const address = { name: WEBHOOK_CONFIGURATION_NAME };
-  const registered = await kube.get<{ webhooks?: { clientConfig: { service?: { namespace: string } } }[] }>(
-    VALIDATING_WEBHOOKS,
-    address,
-    signal,
-  );
-  const home = registered?.webhooks?.[0]?.clientConfig.service?.namespace ?? namespace;
+  const home = await installationNamespace(job, namespace);
   if (home !== namespace) throw new Error(`helm-tenancy is installed in ${home}: pass --namespace=${home}`);
 
   const step = async (what: string, run: () => Promise<unknown>): Promise<void> => {
@@ -64,12 +60,12 @@ export async function uninstall(job: Uninstall): Promise<void> {
     for (const { metadata } of statefulSets) {
       await kube.patch(STATEFUL_SETS, metadata, [{ op: 'add', path: '/spec/replicas', value: 0 }], signal);
     }
-    await runningHelmEnds(job);
+    await revisionsEnd(job);
     await evictAll(kube, { namespace, name: LEASE_NAME }, signal);
     // So that a later install claims what was created meanwhile before it admits anything.
     await kube.delete(CONFIG_MAPS, { namespace, name: SYNC_RECORD_NAME }, signal).catch(ignoring(404));
   });
-  // After the last Helm run, which they confine. Nobody is left to lift spec.protect.
+  // After the last revision, which they confine. Nobody is left to lift spec.protect.
   await step('delete the admission policies', async () => {
     await deleteAll(ADMISSION_POLICY_BINDINGS, ADMISSION_BINDING_NAMES, job);
     await deleteAll(ADMISSION_POLICIES, ADMISSION_POLICY_NAMES, job);
@@ -93,11 +89,11 @@ async function finalized(job: Uninstall): Promise<HelmRelease[]> {
   return (await helmReleases(job)).filter(({ metadata }) => metadata.finalizers?.includes(FINALIZER));
 }
 
-/** A Helm command that is killed leaves its release pending, and there will be nobody to recover it. */
-async function runningHelmEnds(job: Uninstall): Promise<void> {
-  const deadline = performance.now() + WAIT_FOR_HELM_MS;
+/** A revision that is cut off stays pending, and there will be nobody to carry it on. */
+async function revisionsEnd(job: Uninstall): Promise<void> {
+  const deadline = performance.now() + WAIT_FOR_REVISIONS_MS;
   for (;;) {
-    // A release that only waits for its workloads is Progressing too, but Helm has finished with it.
+    // A release that only waits for its workloads is Progressing too, but its revision is applied.
     const busy = (await helmReleases(job)).filter(
       ({ status }) =>
         status?.wait?.since === undefined && status?.conditions?.some(({ reason }) => reason === 'Progressing'),

@@ -14,6 +14,7 @@ import {
 import type { ObjectRef } from '../api/helm-release.ts';
 import { apiVersionOf, type ObjectMeta, type Resource } from '../api/object.ts';
 import type { ListedObject, RevisionSummary, Summary } from '../api/release-summary.ts';
+import { mapConcurrently } from '../async/map-concurrently.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Discovery } from '../kube/discovery.ts';
 import { hasCode, ignoring } from '../kube/errors.ts';
@@ -60,11 +61,7 @@ export class LiveObjects {
   async read<T extends ObjectRef>(refs: T[]): Promise<[T, Live][]> {
     const unread = refs.filter((ref) => !this.#read.has(refId(ref)));
     const groups = Map.groupBy(unread, (ref) => refId({ ...ref, name: '' }));
-    const queue = groups.values();
-    const work = async (): Promise<void> => {
-      for (const group of queue) await this.#readAlike(group);
-    };
-    await Promise.all(Array.from({ length: 4 }, work));
+    await mapConcurrently([...groups.values()], (group) => this.#readAlike(group), 4);
     return refs.map((ref) => [ref, this.#read.get(refId(ref))]);
   }
 
@@ -110,11 +107,9 @@ export class LiveObjects {
     const resource = refs[0] && (await this.discovery.find(refs[0], this.signal));
     if (resource === undefined) return;
     const all = refs.length >= WORTH_A_LIST ? await this.#allIfFew(resource, refs[0]?.namespace) : undefined;
-    for (let start = 0; start < refs.length; start += AT_ONCE) {
-      const read = async (ref: ObjectRef) =>
-        this.#read.set(refId(ref), all ? all.get(ref.name) : await this.#get(resource, ref));
-      await Promise.all(refs.slice(start, start + AT_ONCE).map(read));
-    }
+    const read = async (ref: ObjectRef) =>
+      this.#read.set(refId(ref), all ? all.get(ref.name) : await this.#get(resource, ref));
+    await mapConcurrently(refs, read, AT_ONCE);
   }
 
   /** By name. Undefined if the namespace has more than a page of them, or we may not list them. */

@@ -115,7 +115,7 @@ async function objectsToMark(
   );
   if (selecting.length > 0)
     warn(
-      `the selector of ${describeAll(selecting)} holds "Tiller". If that is .TillerRelease.Service, the next upgrade changes it to "Helm", which a workload refuses.`,
+      `the selector of ${describeAll(selecting)} holds "Tiller". If that is .Release.Service, the next upgrade changes it to "Helm", which a workload refuses.`,
     );
 
   const found = await mapConcurrently(objects, async ({ ref, resource }) => ({

@@ -1,4 +1,5 @@
 import { RELEASE_SUMMARIES, type ReleaseSummary } from '../../api/release-summary.ts';
+import { mapConcurrently } from '../../async/map-concurrently.ts';
 import { ignoring } from '../../kube/errors.ts';
 import { OWNER_NAME_LABEL } from '../../naming/owner-mark.ts';
 import { chartIn, encodedIn } from '../../records/listing.ts';
@@ -6,8 +7,6 @@ import type { LatestRecord } from '../../records/stored-releases.ts';
 import { newestOf } from '../../records/summary.ts';
 import type { Survey } from '../survey.ts';
 import type { Chart } from '../tools.ts';
-
-const AT_ONCE = 8;
 
 /** The chart of each of Helm's records. A record holds the whole chart, so it is read only if no summary tells. */
 export async function chartsOf(records: LatestRecord[], survey: Survey): Promise<Map<LatestRecord, Chart>> {
@@ -27,21 +26,15 @@ export async function chartsOf(records: LatestRecord[], survey: Survey): Promise
   }
 
   const places = Map.groupBy(unknown.values(), ({ namespace, record }) => `${namespace}/${record.resource.kind}`);
-  const queue = places.values().flatMap((alike) => alike.slice(0, 1));
-  const read = async (): Promise<void> => {
-    for (const {
-      namespace,
-      record: { resource },
-    } of queue) {
-      const labelSelector = `owner=helm,status!=superseded,!${OWNER_NAME_LABEL}`;
-      for await (const { items } of kube.pages(resource, { namespace, labelSelector, cached: true }, signal)) {
-        for (const item of items) {
-          const { name, version } = item.metadata.labels ?? {};
-          learn(`${namespace}/${name}/${version}`, () => chartIn(encodedIn({ ...item, kind: resource.kind })));
-        }
+  const firsts = [...places.values()].flatMap((alike) => alike.slice(0, 1));
+  const labelSelector = `owner=helm,status!=superseded,!${OWNER_NAME_LABEL}`;
+  await mapConcurrently(firsts, async ({ namespace, record: { resource } }) => {
+    for await (const { items } of kube.pages(resource, { namespace, labelSelector, cached: true }, signal)) {
+      for (const item of items) {
+        const { name, version } = item.metadata.labels ?? {};
+        learn(`${namespace}/${name}/${version}`, () => chartIn(encodedIn({ ...item, kind: resource.kind })));
       }
     }
-  };
-  await Promise.all(Array.from({ length: AT_ONCE }, read));
+  });
   return charts;
 }
