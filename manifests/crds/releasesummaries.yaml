@@ -88,6 +88,9 @@ spec:
                       type: array
                       items:
                         type: string
+                    baseUnseen:
+                      description: It is pending, and not all that it starts from was seen.
+                      type: boolean
                     partial:
                       description: It has more objects than are listed here.
                       type: boolean
@@ -145,6 +148,9 @@ spec:
                       type: array
                       items:
                         type: string
+                    baseUnseen:
+                      description: It is pending, and not all that it starts from was seen.
+                      type: boolean
                     partial:
                       description: It has more objects than are listed here.
                       type: boolean

@@ -36,6 +36,7 @@ const revision = z.object({
   objects: z.array(listedObject),
   consent: z.string().optional().describe('Its label replace-chart, which Helm passes on to the next revision.'),
   secretsIn: z.array(z.string()).optional().describe('The other namespaces in which it has Secrets.'),
+  baseUnseen: z.boolean().optional().describe('It is pending, and not all that it starts from was seen.'),
   partial: z.boolean().optional().describe('It has more objects than are listed here.'),
 });
 

@@ -9,11 +9,12 @@ import { changed, outside, type Registrable, ruleFor, select } from './webhook-r
 
 const EVERYTHING = { apiGroups: ['*'], apiVersions: ['*'], resources: ['*'] };
 const RECORDS = { apiGroups: [''], apiVersions: ['v1'], resources: ['secrets', 'configmaps'] };
+const STATEFUL_SETS = { apiGroups: ['apps'], apiVersions: ['v1'], resources: ['statefulsets'] };
 
 /** Kubernetes' own kinds whose delete can take data along, but for Namespaces and CRDs. */
 const VOLUMES = [
   { apiGroups: [''], apiVersions: ['v1'], resources: ['persistentvolumeclaims', 'persistentvolumes'] },
-  { apiGroups: ['apps'], apiVersions: ['v1'], resources: ['statefulsets'] },
+  STATEFUL_SETS,
   { apiGroups: ['snapshot.storage.k8s.io'], apiVersions: ['*'], resources: ['volumesnapshots'] },
 ];
 
@@ -29,6 +30,10 @@ const RECORD_MATTERS = `request.operation == 'DELETE' || (
   request.operation == 'UPDATE' && ${status('object')} == ${status('oldObject')} ?
     ${changed(annotation(REPLACE_CHART))} || ${changed(annotation(SHOW_RECORD))} :
   ${BY_RECONCILER} ? ${status('object')} == 'deployed' : ${status('object')} != 'superseded')`;
+
+/** Flux's and Terraform's field managers have Helm's name in theirs. */
+const SCALED_DOWN_BY_HELM = `!${BY_RECONCILER} && object.spec.replicas < oldObject.spec.replicas &&
+  request.options.?fieldManager.orValue('').contains('helm')`;
 
 /** Writing an annotation again changes nothing, and is how to tell us of one that we missed. */
 const MARK_WRITTEN = [...MARKS, REPLACE_CHART]
@@ -77,6 +82,7 @@ export function guardWebhooks(
     webhook('uninstall', [{ ...EVERYTHING, operations: ['DELETE'] }], `!${BY_RECONCILER} && ${annotated}`, ofHelm),
     webhook('unmarked', volumeDeletes, `!${BY_RECONCILER} && !(${labelled} && ${annotated})`),
     webhook('hooks', [{ ...EVERYTHING, operations: ['CREATE'] }], `!${BY_RECONCILER} && ${deleteHook}`, notClaims),
+    webhook('replacements', [{ ...STATEFUL_SETS, operations: ['UPDATE'] }], SCALED_DOWN_BY_HELM, ofHelm),
     webhook('marks', [{ ...EVERYTHING, operations: ['UPDATE'] }], MARK_WRITTEN, ofHelm),
     ...registrable.flatMap((it) => {
       const { inputs, reinstalls, plural, group } = it.kind;

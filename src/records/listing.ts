@@ -38,7 +38,6 @@ export interface Listing {
   renderedFor: string | undefined;
   /** `namespace` is as the manifest has it, whatever the kind's scope, until `locateListing` has settled it. */
   objects: ManifestObject[];
-  /** Without those that only `helm test` creates. */
   hooks: ListedHook[];
   /** How many documents could not be parsed, so that their objects are missing here. */
   unread: number;
@@ -49,7 +48,7 @@ export type Reading = Listing | { problem: string };
 
 const MAX_MIB = 16;
 const MAX_OBJECTS = 5000;
-const HOOK_EVENT = /^(pre|post)-(install|upgrade|rollback|delete)$/;
+const HOOK_EVENT = /^((pre|post)-(install|upgrade|rollback|delete)|test)$/;
 const SCHEMA = CORE_SCHEMA.withTags(mergeTag, binaryTag);
 
 const name = z.string().max(253);
@@ -130,16 +129,14 @@ function listingOf({ name, namespace, chart, manifest, hooks }: z.infer<typeof s
       }),
       ...(isStatefulSet(ref) && scalingOf(value['spec'])),
     })),
-    hooks: (hooks ?? [])
-      .filter(({ events }) => events?.some((event) => event !== 'test'))
-      .flatMap(({ manifest, events, delete_policies: policies }) =>
-        read(manifest).map(({ ref }) => ({
-          ...ref,
-          events: [...new Set(events)].filter((event) => HOOK_EVENT.test(event)),
-          // Helm never deletes a CRD, and its default policy is before-hook-creation.
-          replaces: ref.kind !== CRDS.kind && policies?.join() !== 'hook-failed',
-        })),
-      ),
+    hooks: (hooks ?? []).flatMap(({ manifest, events, delete_policies: policies }) =>
+      read(manifest).map(({ ref }) => ({
+        ...ref,
+        events: [...new Set(events)].filter((event) => HOOK_EVENT.test(event)),
+        // Helm never deletes a CRD, and its default policy is before-hook-creation.
+        replaces: ref.kind !== CRDS.kind && policies?.join() !== 'hook-failed',
+      })),
+    ),
     unread,
   };
 }

@@ -40,6 +40,11 @@ export function upgradeBaseOf(summary: Summary | undefined): RevisionSummary | u
   return summary?.neverDeployed ? summary.attempt : summary?.deployed;
 }
 
+/** The revision whose objects Helm deletes if the new one lacks them. */
+export function baseOf(action: 'upgrade' | 'rollback', summary: Summary | undefined): RevisionSummary | undefined {
+  return action === 'rollback' ? newestOf(summary) : upgradeBaseOf(summary);
+}
+
 export function objectsOf({ deployed, attempt }: Summary): ListedObject[] {
   return [...(deployed?.objects ?? []), ...(attempt?.objects ?? [])];
 }

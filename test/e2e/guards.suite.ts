@@ -1,12 +1,23 @@
 import { describe, expect, test } from 'vitest';
-import { CONFIG_MAPS, SECRETS, VOLUME_CLAIMS } from '../../src/api/built-in.ts';
+import { CONFIG_MAPS, SECRETS, STATEFUL_SETS, VOLUME_CLAIMS } from '../../src/api/built-in.ts';
 import { crossplane, flux, k3s, ours } from '../lab/governed.ts';
 import type { Governing } from '../lab/governing.ts';
 import { soon, type Tenant } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
+import { uidOf } from './arrange.ts';
 import { byFlux, FLUX_ACCOUNT, helmUser, QUIETLY, refused, SETTINGS, summaryOf } from './by-hand.ts';
-import { configMap, deployment, failingHook, hook, invalidService, job, volumeClaim, widget } from './objects.ts';
+import {
+  configMap,
+  deployment,
+  failingHook,
+  hook,
+  invalidService,
+  job,
+  volumeClaim,
+  widget,
+  widgets,
+} from './objects.ts';
 
 export const DATABASES = 'db.example.com';
 const DATA = volumeClaim('data');
@@ -97,6 +108,53 @@ export function guardsSuite(lab: TestLab, peers: Governing, major: 3 | 4): void 
       await a.kube.create(VOLUME_CLAIMS, volumeClaim('scratch', { namespace: a.namespace, annotations }), soon());
       const scratch = await chart('app', SETTINGS, volumeClaim('scratch', { annotations }));
       expect(await helm(`upgrade app ${scratch} --no-hooks`)).toMatchObject(QUIETLY);
+    });
+
+    test.each(['test', 'pre-delete'])(
+      "a %s hook with a claim's name, which Helm would clear unannounced",
+      async (event) => {
+        const { a, chart, helm } = await someone();
+        await a.kube.create(VOLUME_CLAIMS, volumeClaim('data', { namespace: a.namespace }), soon());
+        const hooked = (name: string) => chart('app', SETTINGS, volumeClaim(name, hook(event)));
+        expect((await helm(`install app ${await hooked('data')}`)).stderr).toMatch(
+          /a hook of .*\/data.*\[DataAtRisk\]/,
+        );
+
+        await a.kube.create(VOLUME_CLAIMS, volumeClaim('leftover', { namespace: a.namespace, ...hook(event) }), soon());
+        expect(await helm(`install app ${await hooked('leftover')}`)).toMatchObject(QUIETLY);
+      },
+    );
+
+    test('--force, which would reset the size that someone else has given a StatefulSet', async () => {
+      const { a, chart, helm, paste } = await someone();
+      const app = await chart('app', statefulSet(undefined));
+      const [install, force] = major === 3 ? ['', '--force'] : [' --server-side=false', '--force-replace'];
+      const replicas = async () => (await a.read(STATEFUL_SETS, 'db')).spec.replicas;
+      await helm(`install app ${app}${install}`);
+      await a.kubectl(['scale', 'statefulset/db', '--replicas=4']);
+      expect(await a.kubectl(['patch', 'statefulset/db', '-p={"spec":{"replicas":3}}'])).toMatchObject(QUIETLY);
+      const forced = await helm(`upgrade app ${app} ${force}`);
+      expect(forced.stderr).toMatch(/from 3 replicas to 1.*\[DataAtRisk\]/);
+      expect(await replicas()).toBe(3);
+      await paste(forced.stderr);
+      expect(await helm(`upgrade app ${app} ${force}`)).toMatchObject(PASSES);
+      expect(await replicas()).toBe(1);
+    });
+
+    test("dropping an operator's database from a release that the webhook has never seen", async () => {
+      const { a, chart, helmAs } = await someone();
+      const helm = (command: string) => helmAs('someone', command);
+      await helm(`install app ${await chart('app', SETTINGS, widget(DATABASES, 'pg'), widget(DATABASES, 'empty'))}`);
+      await lab.cluster.kubectl(['delete', 'releasesummaries', '--all', `-n=${a.namespace}`]);
+      const uid = await uidOf(a, widgets(DATABASES), 'pg');
+      const ownerReferences = [{ apiVersion: `${DATABASES}/v1`, kind: 'Widget', name: 'pg', uid }];
+      await a.kube.create(VOLUME_CLAIMS, volumeClaim('pg-1', { namespace: a.namespace, ownerReferences }), soon());
+      const { stderr } = await helm(`upgrade app ${await chart('app', SETTINGS)}`);
+      expect(await uidOf(a, widgets(DATABASES), 'pg')).toBe(uid);
+      expect(stderr).toMatch(/pg \(it owns the volume claim pg-1\).*\[DataAtRisk\]/);
+      expect(await uidOf(a, widgets(DATABASES), 'empty')).toBeUndefined();
+      // Once Helm has ended, a delete is somebody's wish.
+      await lab.cluster.kubectl(['delete', `widgets.${DATABASES}/pg`, `-n=${a.namespace}`]);
     });
 
     test('a scale-down under a retention policy that only the live StatefulSet has', async () => {

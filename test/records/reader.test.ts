@@ -39,11 +39,14 @@ test.each([
   });
 });
 
-test('a broken document hides no other, and a test hook is left out', () => {
+test('a broken document hides no other, nor any hook', () => {
   const hooks = [['test'], ['test', 'pre-install']].map((events) => ({ manifest: MAP, events }));
   expect(readListing(encode({ manifest: `a: [\n---\n${MAP}`, hooks }))).toMatchObject({
     objects: [A],
-    hooks: [A],
+    hooks: [
+      { ...A, events: ['test'] },
+      { ...A, events: ['test', 'pre-install'] },
+    ],
     unread: 1,
   });
 });

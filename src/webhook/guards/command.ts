@@ -2,7 +2,7 @@ import type { ListedObject, Summary } from '../../api/release-summary.ts';
 import { refId } from '../../manifest/refs.ts';
 import { withCode } from '../../naming/commands.ts';
 import { holderId } from '../../naming/holder.ts';
-import { summarize, withAttempt } from '../../records/summary.ts';
+import { baseOf, summarize, withAttempt } from '../../records/summary.ts';
 import { allow, type Verdict, withWarnings } from '../verdict.ts';
 import { guardChart } from './chart-guard.ts';
 import { guardData } from './data-guard.ts';
@@ -67,6 +67,8 @@ async function changeBy(command: Command): Promise<(summary: Summary) => Summary
   const { action, listing, revision, owners, user } = command;
   if (action === 'uninstall' || listing === undefined) return (summary) => summary;
   const attempt = summarize(revision, listing.chart, await withCreated(command, listing.objects));
+  const base = action === 'install' ? attempt : baseOf(action, command.summary);
+  if (!attempt.partial && (base === undefined || base.partial)) attempt.baseUnseen = true;
   const controlled = controlledBy(command);
   const holder = controlled ?? owners[0];
   return (summary) => {

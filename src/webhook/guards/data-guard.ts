@@ -1,13 +1,13 @@
 import { STATEFUL_SETS } from '../../api/built-in.ts';
 import type { ListedObject } from '../../api/release-summary.ts';
 import { ALLOW_DELETE, isStatefulSet, RESOURCE_POLICY, whyScalingLosesData } from '../../manifest/data.ts';
-import { HOOK_DELETE_POLICY } from '../../manifest/hooks.ts';
+import { HOOK_ANNOTATION, HOOK_DELETE_POLICY } from '../../manifest/hooks.ts';
 import { isOnlyHelms } from '../../manifest/managed-fields.ts';
 import { distinctRefs, refId } from '../../manifest/refs.ts';
 import { valueAt } from '../../naming/field-values.ts';
 import { type AtRisk, annotateAtRisk, describeAtRisk, letGo, mayBeDeleted } from '../../records/data-at-risk.ts';
 import type { Listing } from '../../records/listing.ts';
-import { newestOf, upgradeBaseOf } from '../../records/summary.ts';
+import { baseOf } from '../../records/summary.ts';
 import { deny, quote, type Verdict } from '../verdict.ts';
 import { type Command, isVisible, visibleData } from './review.ts';
 import { guardUninstall } from './uninstall-guard.ts';
@@ -19,14 +19,23 @@ export async function guardData(command: Command): Promise<Verdict | undefined> 
   const { action, listing } = command;
   if (listing === undefined) return undefined;
   if (action === 'uninstall') return guardUninstall(command, listing);
-  return (await guardHooks(command, listing)) ?? (action === 'install' ? undefined : guardRevision(command, listing));
+  return (
+    (await guardHooks(command, listing)) ?? (action === 'install' ? undefined : guardRevision(command, action, listing))
+  );
 }
 
 /** Helm replaces a hook's object whatever its resource policy says. One that goes after each run is only scratch space. */
 async function guardHooks(command: Command, { hooks }: Listing): Promise<Verdict | undefined> {
   const { action, release } = command;
-  const running = hooks.filter(({ events, replaces }) => replaces && events.some((it) => it.endsWith(`-${action}`)));
-  const replaced = (await visibleData(command, running)).filter(
+  const replacedOn = (matches: (event: string) => boolean) =>
+    visibleData(
+      command,
+      hooks.filter(({ events, replaces }) => replaces && events.some(matches)),
+    );
+  const now = await replacedOn((event) => event.endsWith(`-${action}`));
+  // Helm makes way for a test or a delete hook before it writes any record, so this is the last moment to refuse one.
+  const later = await replacedOn((event) => event === 'test' || event.endsWith('-delete'));
+  const replaced = [...now, ...later.filter(({ annotations }) => !annotations[HOOK_ANNOTATION])].filter(
     (it) => !mayBeDeleted(it) && !it.annotations[HOOK_DELETE_POLICY]?.includes('hook-succeeded'),
   );
   if (replaced.length === 0) return undefined;
@@ -37,14 +46,15 @@ async function guardHooks(command: Command, { hooks }: Listing): Promise<Verdict
   );
 }
 
-async function guardRevision(command: Command, listing: Listing): Promise<Verdict | undefined> {
-  const { action, summary, release } = command;
+async function guardRevision(
+  command: Command,
+  action: 'upgrade' | 'rollback',
+  listing: Listing,
+): Promise<Verdict | undefined> {
+  const { summary, release } = command;
   // What this record lists in a way that we cannot read would look dropped.
   if (listing.unread > 0) return undefined;
-  const base = await command.live.objectsIn(
-    release,
-    action === 'rollback' ? newestOf(summary) : upgradeBaseOf(summary),
-  );
+  const base = await command.live.objectsIn(release, baseOf(action, summary));
   // A rollback that fails may supersede the deployed revision, and Helm then starts from the newest.
   const before = distinctRefs([...((summary?.rollbackFailed && summary.attempt?.objects) || []), ...base]);
   const listed = new Set(listing.objects.map(refId));

@@ -5,6 +5,7 @@ import type { Context } from '../context.ts';
 import type { AdmissionRequest } from '../review.ts';
 import { allow, type Verdict } from '../verdict.ts';
 import { guardEdit } from './edit-guard.ts';
+import { guardDropped, guardReplacement } from './late-guards.ts';
 import { noteMarks } from './marks.ts';
 import { reviewRecord } from './record.ts';
 import { guardRestOfUninstall } from './refused-uninstall.ts';
@@ -21,9 +22,10 @@ type Handler = (review: GuardReview, object: KubeObject) => Promise<Verdict>;
 /** By the last part of the path that `governor/guard-webhooks.ts` registers each under. */
 const HANDLERS = new Map<string, Handler>([
   ['helm-cli', reviewRecord],
-  ['uninstall', guardRestOfUninstall],
+  ['uninstall', guardDelete],
   ['unmarked', guardRestOfUninstall],
   ['hooks', guardRestOfUninstall],
+  ['replacements', guardReplacement],
   ['marks', noteMarks],
   ['edits', ofGovernedKind(guardEdit)],
   ['deletions', ofGovernedKind(guardSharedRelease)],
@@ -45,6 +47,11 @@ export async function guard(
   } catch (error) {
     return failOpen(error);
   }
+}
+
+async function guardDelete(review: GuardReview, object: KubeObject): Promise<Verdict> {
+  const verdict = await guardRestOfUninstall(review, object);
+  return (verdict.verdict === 'allowed' && (await guardDropped(review, object))) || verdict;
 }
 
 function ofGovernedKind(decide: typeof guardEdit): Handler {

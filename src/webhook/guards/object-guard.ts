@@ -13,8 +13,10 @@ const MOST_NAMED = 3;
 export async function guardObjects(command: Command): Promise<Verdict | undefined> {
   const { action, listing, release } = command;
   if (listing === undefined || action === 'uninstall') return undefined;
+  // Few people run a chart's tests, so a name in one is no reason to refuse the chart.
+  const hooks = listing.hooks.filter(({ events }) => events.some((event) => event !== 'test'));
   const held: Held[] = [];
-  for await (const found of heldAmong(command, distinctRefs([...listing.hooks, ...listing.objects]))) {
+  for await (const found of heldAmong(command, distinctRefs([...hooks, ...listing.objects]))) {
     if ((await isVisible(command, found.object)) && held.push(found) === MOST_NAMED) break;
   }
   if (held[0] === undefined) {

@@ -90,6 +90,9 @@ spec:
                       type: array
                       items:
                         type: string
+                    baseUnseen:
+                      description: It is pending, and not all that it starts from was seen.
+                      type: boolean
                     partial:
                       description: It has more objects than are listed here.
                       type: boolean
@@ -147,6 +150,9 @@ spec:
                       type: array
                       items:
                         type: string
+                    baseUnseen:
+                      description: It is pending, and not all that it starts from was seen.
+                      type: boolean
                     partial:
                       description: It has more objects than are listed here.
                       type: boolean
