@@ -15,8 +15,11 @@ if (process.pid === 1) {
 // kubectl runs a plugin by this name.
 const asPlugin = basename(process.argv[1] ?? '').startsWith('kubectl-tenancy');
 
+// kubectl and Helm take -n=NAME, where commander would make the sign a part of the name.
+const argv = process.argv.map((it) => it.replace(/^(-[a-z])=(?=.)/, '$1'));
+
 try {
-  await createProgram(asPlugin ? 'kubectl tenancy' : 'helm-tenancy').parseAsync();
+  await createProgram(asPlugin ? 'kubectl tenancy' : 'helm-tenancy').parseAsync(argv);
 } catch (error) {
   console.error(displayed(`helm-tenancy: ${messageOf(error)}`));
   process.exit(1);
