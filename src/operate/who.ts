@@ -122,9 +122,12 @@ export function describeWho(answer: Who): string {
   );
   if ('claims' in answer)
     return [...answer.claims.map(describeHolding), ...byHand].join('\n\n') || `Nobody holds ${name}.`;
-  return [...byHand, answer.refusal ?? `A new HelmRelease of yours would be admitted with the name ${name}.`].join(
-    '\n\n',
+  // The rest of such a refusal is advice for someone who wants the name, and would have them delete its holder.
+  const holder = answer.refusal?.replace(
+    /^release name (".*?") \(.*?\)(.*? is held by .*?\.) .*/s,
+    'Release name $1$2',
   );
+  return [...byHand, holder ?? `A new HelmRelease of yours would be admitted with the name ${name}.`].join('\n\n');
 }
 
 function block(title: string, rows: (string | false | undefined)[][]): string {

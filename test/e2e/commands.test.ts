@@ -26,7 +26,9 @@ test('who names the holder and its rivals, and gives a tenant the answer of admi
   onTestFinished(() => lab.repair());
   const [a, b] = [await lab.tenant(), await lab.tenant()];
   await a.install('app', { releaseName: 'wanted' });
-  expect((await run(b, 'who', 'wanted')).stdout).toContain(`is held by HelmRelease ${a.namespace}/app`);
+  expect((await run(b, 'who', 'wanted')).stdout).toBe(
+    `Release name "wanted" is held by HelmRelease ${a.namespace}/app.`,
+  );
   expect((await run(b, 'who', 'free')).stdout).toContain('would be admitted');
   expect(await claimOf(lab.cluster, 'free')).toBeUndefined();
 
