@@ -21,7 +21,7 @@ export interface Tried {
   failure?: ReleaseFailure;
 }
 
-/** Asks the API server about each object that would change. No object does. */
+/** Asks the API server about each object that would change. Nothing is written. */
 export async function dryRun(snapshot: Snapshot, deployer: Deployer, { readOnly = false } = {}): Promise<Tried> {
   const plan = planOf(snapshot);
   const immutable = new Set(snapshot.immutable);

@@ -28,7 +28,7 @@ export interface Journal {
 /** For a change that has no hooks, and can simply be planned again. */
 export const NO_JOURNAL: Journal = { save: async () => undefined, fail: async () => undefined };
 
-/** The pass has had its turn. It is not waiting for anything but the next. */
+/** The pass has used up its time, and goes on at its tenant's next turn. */
 const TURN_IS_OVER: Waiting = { message: 'Applying the objects.', leftMs: 0 };
 /** How often one object may change between our read and our write, before the pass starts afresh. */
 const MAX_CONFLICTS = 5;
@@ -68,9 +68,12 @@ export class Execution {
         if (result !== undefined && 'replan' in result) {
           this.#snapshot = result.replan;
           steps = this.#plan();
-        } else if (result !== undefined || (steps.length > 1 && this.#isYielding(current))) {
+        } else if (result !== undefined) {
           await this.#save();
-          return result ?? TURN_IS_OVER;
+          return result;
+        } else if (steps.length > 1 && this.#mustYieldAfter(current)) {
+          await this.#journal.save(this.#progress);
+          return TURN_IS_OVER;
         }
       }
       return undefined;
@@ -92,12 +95,9 @@ export class Execution {
     return plan.steps;
   }
 
-  /** Only after an apply, whose count is in the journal, or a delete, which the next plan no longer has. */
-  #isYielding({ step }: Step): boolean {
-    const yields =
-      (step === 'apply' || step === 'delete') && this.#journal !== NO_JOURNAL && this.#context.sandbox.turnIsOver;
-    this.#isUnsaved ||= yields;
-    return yields;
+  /** A pass can be resumed after an apply, which the journal counts, or a delete, which the next plan no longer has. */
+  #mustYieldAfter({ step }: Step): boolean {
+    return (step === 'apply' || step === 'delete') && this.#journal !== NO_JOURNAL && this.#context.sandbox.turnIsOver;
   }
 
   async #take(step: Step): Promise<Waiting | Replan | undefined> {
@@ -201,7 +201,7 @@ export class Execution {
     return { replan: snapshot };
   }
 
-  /** Resolves to when the hook or wait of this id began. */
+  /** When the hook or wait of this id began, which is now unless it has begun before. */
   #start(id: string): number {
     const { started } = this.#progress;
     if (started?.id === id) return started.at;
@@ -212,7 +212,7 @@ export class Execution {
 
   #done(id: string): void {
     const done = [...this.#progress.done, id];
-    // Without a hook, doing it all again costs only time, so it is not worth a write.
+    // These two stages run no hook, so repeating them after a crash costs only time. They are not worth a write.
     if (id === 'objects' || id === 'dry-run') this.#progress = { ...this.#progress, done };
     else this.#note({ done, started: undefined });
   }

@@ -4,7 +4,7 @@ import type { DataLoss, Plan } from './step.ts';
 /** An object whose data a step would lose, although nobody has let it go. */
 export interface AtRisk extends Named {
   data: DataLoss;
-  /** False where `keep` is no way on, as for a scale-down. */
+  /** False where the annotation `keep` would not save the data, as in a scale-down. */
   isKeepable?: boolean;
   /** Why no consent helps, as a sentence. */
   mustStay?: string;

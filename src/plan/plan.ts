@@ -73,7 +73,7 @@ function unserved(objects: Located[]): ReleaseFailure | undefined {
   );
 }
 
-/** The deployer may have rights in a namespace for another release's sake. This one still has to list it. */
+/** The deployer may have rights in a namespace for another release's sake. This release must still list it in `targetNamespaces`. */
 function outOfReach(objects: Located[], { rules, owner }: Snapshot): ReleaseFailure | undefined {
   const outside = objects.filter(({ ref }) => ref.namespace !== undefined && !rules.namespaces.includes(ref.namespace));
   const first = outside[0]?.ref;

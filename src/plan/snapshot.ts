@@ -49,7 +49,7 @@ export interface Change {
   crds?: Crds;
   /** The revisions whose objects may be live, newest first. */
   earlier: Stored[];
-  /** What else may have to go: what the target's own record lists for deletion, or the status as placed. */
+  /** More objects that may have to go: those that the target's record lists for deletion, or those in `status.placed`. */
   dropped?: (ObjectRef & Partial<Dropped>)[];
   progress: Progress;
 }
@@ -58,6 +58,7 @@ export interface Change {
 export interface Snapshot extends Change {
   /** An object that does not exist has no entry. */
   live: ReadonlyMap<string, KubeObject | 'forbidden'>;
+  /** The PersistentVolumeClaims in the release's namespaces. */
   claims: VolumeClaim[];
   /** Workloads whose size a HorizontalPodAutoscaler sets. */
   autoscaled: ReadonlySet<string>;
@@ -103,7 +104,7 @@ export function objectsLeaving(change: Change): Leaving[] {
   if (action === 'repair' || progress.done.includes('objects')) return [];
   const listed = action === 'finish' ? [] : earlier.flatMap(({ objects }) => objects);
   const noted = [...dropped, ...earlier.flatMap((it) => it.dropped)].map(({ uid, ...ref }) => ({ ref, uid }));
-  // A hook takes over the object of its name only if it runs, and nothing would ever remove that object otherwise.
+  // An object whose name a hook now has stays only if that hook runs. Otherwise nothing would ever remove it.
   const staying = action === 'uninstall' ? [] : [...target.objects, ...objectsOf(hooksToRun(change, []))];
   const byId = Map.groupBy<string, Leaving>(without<Leaving>([...listed, ...noted], staying), ({ ref }) => refId(ref));
   return [...byId.values()].flatMap((same) => same.slice(0, 1)).filter(({ ref }) => ref.name !== '');

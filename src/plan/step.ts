@@ -54,6 +54,10 @@ export interface DeleteStep extends Common, Leaving {
 export interface LeaveStep extends Common, Leaving {
   step: 'leave';
   live: KubeObject;
+  /**
+   * It is marked `keep`, is another's by now (`foreign`), serves other releases too (`shared`), was there before a
+   * revision that failed (`found`), or holds `data`.
+   */
   because: 'kept' | 'foreign' | 'shared' | 'found' | 'data';
 }
 
@@ -61,6 +65,7 @@ export interface LeaveStep extends Common, Leaving {
 export interface CleanStep extends Common {
   step: 'clean-hook';
   hook: Hook;
+  /** Identifies this run of the hook, and is an annotation on the objects that it made. */
   run: string;
   outcome: 'hook-succeeded' | 'hook-failed';
 }

@@ -12,8 +12,8 @@ import { type Outcome, progressing } from './report/outcomes.ts';
 import { failing } from './revise.ts';
 
 /**
- * Sees a revision that is applied through to being good: its workloads come up, its tests pass, and only then does the
- * data go that may. Resolves to an outcome while it has to wait.
+ * Sees a revision that is applied through to being good: its workloads come up and its tests pass. Only then is the
+ * data deleted that someone has let go. Resolves to an outcome while it has to wait.
  */
 export async function finish(latest: Revision, pass: Pass): Promise<Outcome | undefined> {
   const { request, engine, reporter, deployer } = pass;
