@@ -17,6 +17,7 @@ const entry = z.object({
   releaseName: z.string(),
   time: z.string().meta({ format: 'date-time' }),
   reason: z.string().describe('What Enforce would have refused it for.'),
+  otherReasons: z.array(z.string()).optional().describe('What else the guards objected to.'),
   mode: z.string().describe('Warn or Audit.'),
   user: z.string(),
   action: z.string().describe("Helm's command, or the operation on the object."),

@@ -53,7 +53,7 @@ export function rollbackCommand(): Command {
       rollback(object, revision, { ...records, ...session }),
     );
     await printResult(result, session, options);
-  }).argument('[revision]', 'default: the last one before the newest that was deployed', wholeNumber(1, 2 ** 31));
+  }).argument('[revision]', 'default: the previous successful one', wholeNumber(1, 2 ** 31));
 }
 
 export function suspendCommand(): Command {

@@ -40,16 +40,10 @@ export async function addToLog(
   }
 }
 
-export function describeWouldBeRefusal({
-  releaseName,
-  time,
-  reason,
-  mode,
-  user,
-  action,
-  object,
-}: WouldBeRefusal): string {
+export function describeWouldBeRefusal(entry: WouldBeRefusal): string {
+  const { releaseName, time, reason, otherReasons = [], mode, user, action, object } = entry;
+  const reasons = [reason, ...otherReasons].join(' and ');
   const release = `release ${quote(releaseName)}`;
   const subject = object ? `${object.kind} ${quote(object.name)}, which names ${release}` : release;
-  return `at ${time}, ${mode} let ${quote(user)} ${action} ${subject}. Enforce would refuse that with ${reason}.`;
+  return `at ${time}, ${mode} let ${quote(user)} ${action} ${subject}. Enforce would refuse that with ${reasons}.`;
 }

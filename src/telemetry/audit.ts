@@ -25,12 +25,16 @@ export interface AdmissionRecord extends Partial<HelmCommand> {
   verdict: 'allowed' | 'denied' | 'unavailable';
   /** A reason code. Under Warn and Audit, it is the one that Enforce would have refused the write for. */
   reason: string;
+  /** The further objections to a command of Helm's that Warn or Audit let through. */
+  otherReasons?: string[];
   /** Who has the name, when that is the objection, even where the policy hides that from tenants. */
   holder?: string;
   /** Enforce, Warn or Audit. Absent on a delete, and on a write with no objection whose mode depends on its namespace. */
   mode?: string;
   /** On an UPDATE: the names of the fields of the spec that differ. */
   changed?: string[];
+  /** On a DELETE: the object had the annotation `helm-tenancy.dev/allow-delete`. */
+  allowDelete?: true;
   dryRun: boolean;
   durationMs: number;
 }
@@ -48,7 +52,7 @@ export interface ReleaseRecord extends ChartId {
    * `install`, `upgrade`, `rollback`, `uninstall`, `adopt`, `apply-crds`, `delete-data`, `recreate`, `take-object`,
    * `repair` (drift), `restore` and `clean-up` (objects in other namespaces), `unlock` (a pending revision), `discard`
    * (what was left of a release), `migrate` (retired APIs in a record), `wait` and `test` (when those fail), `by-hand`
-   * (someone else ran Helm) or `abandon` (a clean-up was given up).
+   * (someone else ran Helm), `refuse` (a change was stopped to spare data, or what is not the release's) or `abandon` (a clean-up was given up).
    */
   action: string;
   object: string;

@@ -2,7 +2,7 @@ import { messageOf } from '../kube/errors.ts';
 import type { Policy } from '../policy/policy.ts';
 import { type AdmissionRecord, type Audit, millisecondsSince } from '../telemetry/audit.ts';
 import type { Logger } from '../telemetry/log.ts';
-import { changedFields, uniformMode } from './audit-facts.ts';
+import { changedFields, isDeleteWithConsent, uniformMode } from './audit-facts.ts';
 import type { GuardAddress } from './guards/guard.ts';
 import type { Refusal } from './refusals.ts';
 import { reviewResponse } from './response.ts';
@@ -60,10 +60,12 @@ export async function admit(
     releaseName: verdict.releaseName?.slice(0, 256),
     verdict: verdict.verdict,
     reason: verdict.reason,
+    otherReasons: verdict.otherReasons,
     holder: verdict.holder,
     ...verdict.helm,
     ...(request &&
       phase === 'validate' && { mode: modeOf(verdict, request, admission), changed: changedFields(request) }),
+    allowDelete: (request && isDeleteWithConsent(request)) || undefined,
     dryRun: request?.dryRun ?? false,
     durationMs: millisecondsSince(started),
   };

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isRecord } from '../api/object.ts';
 import type { Mode } from '../api/tenancy-policy.ts';
+import { consentOn } from '../manifest/data.ts';
 import { valueAt } from '../naming/field-values.ts';
 import { startOf } from '../naming/quote.ts';
 import { possibleModes } from '../policy/modes.ts';
@@ -31,4 +32,8 @@ export function changedFields({
     .sort()
     .slice(0, MOST_FIELDS)
     .map((field) => `spec.${startOf(field, 63)}`);
+}
+
+export function isDeleteWithConsent({ operation, oldObject }: AdmissionRequest): boolean {
+  return operation === 'DELETE' && consentOn({ annotations: oldObject?.metadata.annotations ?? {} }) === 'allow-delete';
 }

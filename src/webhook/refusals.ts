@@ -97,7 +97,7 @@ export class Refusals {
 
 /** A copy of bounded size. A slice of a string would keep the whole of it in memory. */
 function factsOf({ request, verdict, authentic }: Refusal, policy: Policy, now: number) {
-  const { reason, mode = 'Enforce', releaseName = '', helm } = verdict;
+  const { reason, otherReasons, mode = 'Enforce', releaseName = '', helm } = verdict;
   const object = request.object ?? request.oldObject;
   const [name = '', uid = ''] = ['name', 'uid'].map((field) => textAt(object, 'metadata', field)?.slice(0, 253));
   const ref = { apiVersion: apiVersionOf(request.kind), kind: request.kind.kind, namespace: request.namespace, name };
@@ -107,6 +107,7 @@ function factsOf({ request, verdict, authentic }: Refusal, policy: Policy, now: 
     releaseName: startOf(releaseName, 100),
     time: new Date(now).toISOString().replace(/\.\d+/, ''),
     reason,
+    otherReasons,
     mode,
     user: startOf(request.userInfo.username ?? '', 256),
     action: helm?.action ?? request.operation.toLowerCase(),

@@ -16,6 +16,8 @@ interface Details {
   warnings?: string[];
   /** Set if a milder mode than Enforce let it through. */
   mode?: Mode;
+  /** What else a milder mode let through. */
+  otherReasons?: string[];
   /** A refusal's message in words that fit a write which goes ahead. */
   advice?: string;
   /** The command of Helm's that this write begins. */

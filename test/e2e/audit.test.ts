@@ -2,10 +2,13 @@ import { expect, onTestFinished, test } from 'vitest';
 import { CHANGED_BY_ANNOTATION, FINALIZER } from '../../src/api/helm-release.ts';
 import { RELEASE_CLAIMS } from '../../src/api/release-claim.ts';
 import { claimOf, settled } from '../lab/claims.ts';
+import { command } from '../lab/command.ts';
 import { soon } from '../lab/tenant.ts';
 import { useLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
-import { configMap, failingHook, templates } from './objects.ts';
+import { chartVersions } from './arrange.ts';
+import { helmUser } from './by-hand.ts';
+import { configMap, failingHook, templates, volumeClaim } from './objects.ts';
 
 const lab = useLab();
 
@@ -65,6 +68,36 @@ test('under Warn, the record has the mode and the name is contested', async () =
   const rival = `helm.bitnami.com/HelmRelease/${b.namespace}/app`;
   expect(await recorded({ object: rival, reason: 'NameHeld' })).toMatchObject({ verdict: 'allowed', mode: 'Warn' });
   expect(await recorded({ action: 'contested', releaseName: 'wanted' })).toMatchObject({ rivals: [rival] });
+});
+
+test('a change that is stopped for the sake of data is on record once, with whose edit it was', async () => {
+  const { a, at, release } = await chartVersions(lab)([volumeClaim('old')], [volumeClaim('new')]);
+  await a.install('app', at(1));
+  await a.patch('app', { spec: at(2) });
+  await until('a retry', async () => ((await a.get('app'))?.status?.failures?.count ?? 0) > 1);
+  const refusals = lab.auditRecords().filter((it) => it['releaseName'] === release && it['action'] === 'refuse');
+  expect(refusals).toMatchObject([
+    { reason: 'DataAtRisk', changedBy: a.namespace, message: expect.stringContaining('/old') },
+  ]);
+});
+
+test("all of the objections to someone's Helm are on record, and so is the consent to a delete", async () => {
+  onTestFinished(() => lab.repair());
+  const { a, chart, helm } = await helmUser(lab, 4);
+  await lab.applyPolicy({ mode: 'Warn' });
+  await lab.product.guarding();
+  const consent = { annotations: { 'helm-tenancy.dev/allow-delete': 'true' } };
+  await helm(`install twice ${await chart('ledger', volumeClaim('data'), volumeClaim('cache', consent))}`);
+  await helm(`upgrade twice ${await chart('wiki', configMap('wiki'))}`);
+  expect(await recorded({ releaseName: 'twice', action: 'upgrade' })).toMatchObject({
+    reason: 'ChartChanged',
+    otherReasons: ['DataAtRisk'],
+  });
+  const deleted = (name: string) => recorded({ object: `/PersistentVolumeClaim/${a.namespace}/${name}` });
+  expect([(await deleted('data'))['allowDelete'], (await deleted('cache'))['allowDelete']]).toEqual([undefined, true]);
+  await until('the scan', async () =>
+    (await command(lab, ['scan', `-n=${a.namespace}`])).stdout.includes('with ChartChanged and DataAtRisk.'),
+  );
 });
 
 test('a hand-over is on record', async () => {

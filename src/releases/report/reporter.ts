@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { deployerUser } from '../../api/deployer.ts';
-import { ReleaseFailure } from '../../api/failure.ts';
+import { type FailureReason, ReleaseFailure } from '../../api/failure.ts';
 import {
   CHANGED_BY_ANNOTATION,
   type Condition,
@@ -57,6 +57,9 @@ const ACTIONS = {
   uninstall: ['Uninstalled', 'UninstallFailed'],
   'clean-up': ['CleanedUp', 'UninstallFailed'],
 } as const;
+
+/** A change that is stopped for one of these would have harmed data or someone else's object, which auditors ask about. */
+const REFUSALS: FailureReason[] = ['DataAtRisk', 'ObjectConflict', 'AdoptionUnsafe', 'ReleaseNotOwned'];
 
 /** `done` is the message on success. */
 type Deed = { action: keyof typeof ACTIONS; chart: ChartId; done: string };
@@ -115,6 +118,9 @@ export class Reporter {
     const [reason, message] = [readiness.reason, oneLine(readiness.message)];
     const limit = readiness.failure?.details.limit;
     if (limit !== undefined) this.#services.metrics.limitHit(limit);
+    const isNew = !isDeepStrictEqual(findCondition(before, 'Ready'), findCondition(this.status, 'Ready'));
+    if (isNew && REFUSALS.includes(reason) && !readiness.failure?.details.disruptive)
+      this.audit({}, { action: 'refuse', outcome: 'failed', reason, message, durationMs: 0 });
     this.#services.log({ object: this.#holder, reason, message }, 'not ready');
     await this.warn(reason, message);
   }

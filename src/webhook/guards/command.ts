@@ -3,7 +3,7 @@ import { refId } from '../../manifest/refs.ts';
 import { withCode } from '../../naming/commands.ts';
 import { holderId } from '../../naming/holder.ts';
 import { baseOf, summarize, withAttempt } from '../../records/summary.ts';
-import { allow, type Verdict, withWarnings } from '../verdict.ts';
+import { allow, isRefusal, type Verdict, withWarnings } from '../verdict.ts';
 import { guardChart } from './chart-guard.ts';
 import { guardData } from './data-guard.ts';
 import { type KnownRelease, remember } from './known-release.ts';
@@ -37,7 +37,7 @@ export async function judgeCommand(known: KnownRelease, command: Command): Promi
   return { ...verdict, releaseName: release.name, helm };
 }
 
-/** The first refusal, or else the first objection that a milder mode lets through, with the warnings of all. */
+/** The first refusal, or else the first objection that a milder mode lets through, with the reasons and warnings of all. */
 async function firstObjection(command: Command): Promise<Verdict> {
   const { helmCli, chart, data, object } = command.policy.guards;
   const checks = [
@@ -56,10 +56,12 @@ async function firstObjection(command: Command): Promise<Verdict> {
     if (verdict.verdict !== 'allowed') return verdict;
     verdicts.push(verdict);
   }
-  const first = verdicts.find(({ message }) => message !== undefined) ?? verdicts[0];
+  const objections = verdicts.filter(isRefusal);
+  const first = objections[0] ?? verdicts.find(({ message }) => message !== undefined) ?? verdicts[0];
+  const otherReasons = objections.length > 1 ? objections.slice(1).map(({ reason }) => reason) : undefined;
   const warnings = [...new Set(verdicts.flatMap(({ warnings = [] }) => warnings))];
   const clean = allow(command.listing ? 'NoOwner' : 'RecordUnread');
-  return withWarnings({ ...(first ?? clean), warnings: undefined }, warnings);
+  return withWarnings({ ...(first ?? clean), otherReasons, warnings: undefined }, warnings);
 }
 
 /** What an admitted command adds to its release's summary. */

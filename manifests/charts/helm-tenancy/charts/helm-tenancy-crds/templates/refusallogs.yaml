@@ -50,6 +50,11 @@ spec:
                       reason:
                         type: string
                         description: What Enforce would have refused it for.
+                      otherReasons:
+                        description: What else the guards objected to.
+                        type: array
+                        items:
+                          type: string
                       mode:
                         type: string
                         description: Warn or Audit.
