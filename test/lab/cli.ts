@@ -1,9 +1,10 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { Cluster } from './cluster.ts';
 import { labDown, labUp } from './lab.ts';
 import { tillerHost } from './tiller/process.ts';
-import { ROOT } from './tools.ts';
+import { PROGRAM, ROOT } from './tools.ts';
 
 const { positionals, values } = parseArgs({
   allowPositionals: true,
@@ -31,9 +32,13 @@ async function up(): Promise<void> {
     tiller: values.engine === 'tiller' ? { bin: values['tiller-bin'] } : undefined,
   });
   console.log(`The lab is up. Its default chart repository, ${charts}, has hello, database and web.\n`);
-  console.log(
-    `  export KUBECONFIG=${cluster.kubeconfig} PATH=${ROOT}/.tools/cluster/bin:${ROOT}/.tools/helm4/bin:$PATH`,
-  );
+  const bin = join(values.directory, 'bin');
+  mkdirSync(bin, { recursive: true });
+  writeFileSync(join(bin, 'helm-tenancy'), `#!/bin/sh\nexec '${process.execPath}' '${PROGRAM}' "$@"\n`, {
+    mode: 0o755,
+  });
+  const path = [resolve(bin), `${ROOT}/.tools/cluster/bin`, `${ROOT}/.tools/helm4/bin`, '$PATH'].join(':');
+  console.log(`  export KUBECONFIG=${cluster.kubeconfig} PATH=${path}`);
   if (values.engine !== 'tiller') return;
   console.log(`  export HELM_HOST=${await tillerHost(cluster)}\n`);
   console.log(
