@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { CRDS } from './built-in.ts';
 import { HELM_RELEASES, helmReleaseSpec, helmReleaseStatus } from './helm-release.ts';
-import { apiVersionOf, type KubeObject, type Resource } from './object.ts';
+import { type KubeObject, type Resource, typeMetaOf } from './object.ts';
 import { REFUSAL_LOGS, refusalLogSpec } from './refusal-log.ts';
 import { RELEASE_CLAIMS, releaseClaimSpec, releaseClaimStatus } from './release-claim.ts';
 import { RELEASE_SUMMARIES, releaseSummarySpec } from './release-summary.ts';
@@ -17,8 +17,7 @@ interface Column {
 function crd(resource: Resource, schema: z.ZodObject, columns: Column[]): KubeObject {
   const { group, version, kind, plural } = resource;
   return {
-    apiVersion: apiVersionOf(CRDS),
-    kind: CRDS.kind,
+    ...typeMetaOf(CRDS),
     metadata: { name: `${plural}.${group}` },
     spec: {
       group,

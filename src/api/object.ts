@@ -40,6 +40,13 @@ export function apiVersionOf({ group, version }: Pick<Resource, 'group' | 'versi
   return group === '' ? version : `${group}/${version}`;
 }
 
+/** The two fields by which an object says what it is. */
+export function typeMetaOf(
+  type: Pick<Resource, 'group' | 'version' | 'kind'>,
+): Pick<KubeObject, 'apiVersion' | 'kind'> {
+  return { apiVersion: apiVersionOf(type), kind: type.kind };
+}
+
 export function splitApiVersion(apiVersion: string): Pick<Resource, 'group' | 'version'> {
   const slash = apiVersion.indexOf('/');
   return { group: apiVersion.slice(0, Math.max(slash, 0)), version: apiVersion.slice(slash + 1) };

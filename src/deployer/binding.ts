@@ -3,7 +3,7 @@ import { DEPLOYER } from '../api/deployer.ts';
 import { ReleaseFailure } from '../api/failure.ts';
 import type { KubeObject } from '../api/object.ts';
 import { backoff, pause } from '../async/pause.ts';
-import { type Draft, pathOf } from '../kube/client.ts';
+import { type Draft } from '../kube/client.ts';
 import { hasCode, ignoring } from '../kube/errors.ts';
 import { MANAGED_BY } from '../manifest/ownership.ts';
 import type { Deployer } from './deployer.ts';
@@ -41,8 +41,7 @@ async function bind(metadata: Draft['metadata'], existing: RoleBinding | undefin
     await kube.create(SERVICE_ACCOUNTS, { metadata, automountServiceAccountToken: false }, signal).catch(ignoring(409));
     if (existing !== undefined) {
       // A binding's role cannot be edited. The dry run keeps us from deleting one that we could not replace.
-      const path = `${pathOf(ROLE_BINDINGS, { namespace })}?dryRun=All`;
-      await kube.call({ method: 'POST', path, body: binding, signal }).catch(ignoring(409));
+      await kube.dryRunCreate(ROLE_BINDINGS, namespace, binding, signal).catch(ignoring(409));
       await kube.delete(ROLE_BINDINGS, existing.metadata, signal).catch(ignoring(404, 409));
     }
     await kube.create(ROLE_BINDINGS, binding, signal).catch(ignoring(409));

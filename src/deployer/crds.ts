@@ -1,6 +1,6 @@
 import { ReleaseFailure } from '../api/failure.ts';
 import type { HelmReleaseSpec } from '../api/helm-release.ts';
-import { apiVersionOf, type KubeObject } from '../api/object.ts';
+import { type KubeObject, typeMetaOf } from '../api/object.ts';
 import { pause } from '../async/pause.ts';
 import { ignoring } from '../kube/errors.ts';
 import { isCrd, servedBy } from '../manifest/crds.ts';
@@ -60,6 +60,6 @@ async function write(located: Located, replace: boolean, { kube, signal }: Deplo
 }
 
 async function servedCount(crd: KubeObject, { discovery, signal }: Deployer): Promise<number> {
-  const kinds = servedBy(crd).map((resource) => ({ apiVersion: apiVersionOf(resource), kind: resource.kind }));
+  const kinds = servedBy(crd).map(typeMetaOf);
   return (await Promise.all(kinds.map((kind) => discovery.findLive(kind, signal)))).filter(Boolean).length;
 }

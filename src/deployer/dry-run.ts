@@ -1,7 +1,6 @@
 import { ReleaseFailure } from '../api/failure.ts';
 import type { KubeObject } from '../api/object.ts';
 import { mapConcurrently } from '../async/map-concurrently.ts';
-import { pathOf } from '../kube/client.ts';
 import { hasCode, messageOf } from '../kube/errors.ts';
 import { refId } from '../manifest/refs.ts';
 import { withoutSchemaErrors } from '../manifest/schema-errors.ts';
@@ -60,9 +59,8 @@ export async function dryRun(snapshot: Snapshot, deployer: Deployer, { readOnly 
 /** Nothing is deleted for the sake of an object that could not be made. It is validated before its name is looked up. */
 async function checkCreatable({ resource, ref, body }: ApplyStep, { kube, signal }: Deployer): Promise<void> {
   if (resource === undefined) return;
-  const path = `${pathOf(resource, { namespace: ref.namespace })}?dryRun=All`;
   // A quota still counts the old object, so its refusal says nothing.
-  await kube.call({ method: 'POST', path, body, signal }).catch((error: unknown) => {
+  await kube.dryRunCreate(resource, ref.namespace, body, signal).catch((error: unknown) => {
     if (!hasCode(error, 409) && !/exceeded quota|already allocated/.test(messageOf(error))) throw error;
   });
 }

@@ -1,6 +1,5 @@
 import { ReleaseFailure } from '../api/failure.ts';
 import type { Permission } from '../api/helm-release.ts';
-import { pathOf } from '../kube/client.ts';
 import { hasCode } from '../kube/errors.ts';
 import { binds, isRbac, rightsIn, rightToBind } from '../manifest/rbac.ts';
 import { describeRef, type Located } from '../manifest/refs.ts';
@@ -24,23 +23,20 @@ export async function checkEscalation(
     // Such a role gets its own turn in this loop.
     const bindsOwnRole = rbac.some((role) => binds(located, role));
     if (resource === undefined || (bindsOwnRole && !engineBypassesRbac)) continue;
-    const path = `${pathOf(resource, { namespace: ref.namespace })}?dryRun=All`;
-    await deployer.kube
-      .call({ method: 'POST', path, body: object, signal: deployer.signal })
-      .catch(async (error: unknown) => {
-        // Escalation is checked before the name is, so "already exists" is a pass.
-        if (hasCode(error, 409) || (bindsOwnRole && hasCode(error, 404))) return;
-        if (!engineBypassesRbac && hasCode(error, 400, 404, 422, 500)) return;
-        if (!hasCode(error, 400, 403, 404, 422, 500)) throw error;
-        // The other answers quote the object, which may hold values.
-        const said = hasCode(error, 403, 404) ? error.message : 'it is invalid, or could not be checked';
-        throw new ReleaseFailure(
-          'Forbidden',
-          `${describeRef(ref)} would grant more than the deployer holds. Nothing was applied. ` +
-            `${deployer.grantAdvice}. The API server said: ${said}`,
-          { needs: await firstLack(located, deployer) },
-        );
-      });
+    await deployer.kube.dryRunCreate(resource, ref.namespace, object, deployer.signal).catch(async (error: unknown) => {
+      // Escalation is checked before the name is, so "already exists" is a pass.
+      if (hasCode(error, 409) || (bindsOwnRole && hasCode(error, 404))) return;
+      if (!engineBypassesRbac && hasCode(error, 400, 404, 422, 500)) return;
+      if (!hasCode(error, 400, 403, 404, 422, 500)) throw error;
+      // The other answers quote the object, which may hold values.
+      const said = hasCode(error, 403, 404) ? error.message : 'it is invalid, or could not be checked';
+      throw new ReleaseFailure(
+        'Forbidden',
+        `${describeRef(ref)} would grant more than the deployer holds. Nothing was applied. ` +
+          `${deployer.grantAdvice}. The API server said: ${said}`,
+        { needs: await firstLack(located, deployer) },
+      );
+    });
   }
 }
 

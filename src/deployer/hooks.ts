@@ -88,12 +88,8 @@ export async function cleanHook({ hook, run, outcome }: CleanStep, deployer: Dep
     const live = goes || ttlSecondsAfterFinished !== undefined ? await deployer.read(ref) : undefined;
     if (resource === undefined || live === undefined || !isOfRun(live, run, false)) continue;
     const { uid } = live.metadata;
-    const headers = { 'content-type': 'application/merge-patch+json' };
     const body = { metadata: { uid }, spec: { ttlSecondsAfterFinished } };
-    await (goes
-      ? kube.delete(resource, { ...ref, uid }, signal)
-      : kube.call({ method: 'PATCH', path: pathOf(resource, ref), headers, body, signal })
-    )
+    await (goes ? kube.delete(resource, { ...ref, uid }, signal) : kube.mergePatch(resource, ref, body, signal))
       .catch(ignoring(404, 409))
       .catch(refusedWrite(ref));
   }

@@ -1,6 +1,6 @@
 import { AUTOSCALERS, SECRETS, VOLUME_CLAIMS } from '../api/built-in.ts';
 import { HELM_RELEASES, type ObjectRef } from '../api/helm-release.ts';
-import { apiVersionOf, type KubeObject, type Resource } from '../api/object.ts';
+import { type KubeObject, type Resource, typeMetaOf } from '../api/object.ts';
 import { mapConcurrently } from '../async/map-concurrently.ts';
 import { KubeClient } from '../kube/client.ts';
 import { ignoring } from '../kube/errors.ts';
@@ -18,7 +18,7 @@ import { refOf } from '../plan/ownership.ts';
 import { type Change, hooksToRun, liveAt, objectsLeaving, objectsToApply, type Snapshot } from '../plan/snapshot.ts';
 import { Deployer } from './deployer.ts';
 
-const AUTOSCALER = { apiVersion: apiVersionOf(AUTOSCALERS), kind: AUTOSCALERS.kind };
+const AUTOSCALER = typeMetaOf(AUTOSCALERS);
 
 /** Whether the release that a leftover hook's marks name still exists. */
 export type ReleaseExists = (name: string) => Promise<boolean>;

@@ -1,9 +1,10 @@
 import { deployerUser } from '../api/deployer.ts';
 import { ReleaseFailure } from '../api/failure.ts';
 import type { ObjectRef, Permission } from '../api/helm-release.ts';
+import { firstOfEach } from '../api/lists.ts';
 import type { Resource } from '../api/object.ts';
 import { mapConcurrently } from '../async/map-concurrently.ts';
-import { describeAll, refId } from '../manifest/refs.ts';
+import { describeAll, type Named, refId } from '../manifest/refs.ts';
 import type { Need } from '../plan/step.ts';
 import { Deployer } from './deployer.ts';
 
@@ -47,11 +48,8 @@ export async function checkRights(needs: Need[], deployer: Deployer): Promise<vo
     wanted,
     async ({ permission }) => (await may({ ...permission, name: undefined })) || may(permission),
   );
-  const byObject = Map.groupBy(
-    wanted.filter((_, index) => !held[index]),
-    ({ ref }) => refId(ref),
-  );
-  const lacks = [...byObject.values()].flatMap((same) => same.slice(0, 1));
+  const missing = wanted.filter((_, index) => !held[index]);
+  const lacks = firstOfEach(missing, ({ ref }) => refId(ref));
   if (lacks.length > 0) throw forbidden(deployer, lacks, 'Nothing was applied.');
 }
 
@@ -66,4 +64,12 @@ export function forbidden({ namespace, grantAdvice }: Deployer, lacks: Lack[], c
       `It needs to ${verb} ${resource}${group && `.${group}`} ${where}. ${grantAdvice}`,
     { needs: lacks.slice(0, 20).map(({ permission }) => permission) },
   );
+}
+
+export async function forbiddenToRead(
+  objects: Named[],
+  consequence: string,
+  deployer: Deployer,
+): Promise<ReleaseFailure> {
+  return forbidden(deployer, await lacksOf([{ objects, verbs: ['get'] }], deployer), consequence);
 }

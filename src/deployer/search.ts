@@ -1,4 +1,4 @@
-import { apiVersionOf, type KubeObject } from '../api/object.ts';
+import { type KubeObject, typeMetaOf } from '../api/object.ts';
 import { mapConcurrently } from '../async/map-concurrently.ts';
 import { hasCode, KubeError } from '../kube/errors.ts';
 import { isHook } from '../manifest/hooks.ts';
@@ -21,7 +21,7 @@ export async function search(
       // The deployer may not list most kinds, and some cannot be listed at all.
       if (!(error instanceof KubeError) || hasCode(error, 0)) throw error;
     });
-    const type = { apiVersion: apiVersionOf(resource), kind: resource.kind };
+    const type = typeMetaOf(resource);
     return first?.done === false ? first.value.items.map(({ metadata }) => ({ ...type, metadata })) : [];
   });
   return lists.flat();

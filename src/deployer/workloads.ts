@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { PODS, STORAGE_CLASSES } from '../api/built-in.ts';
 import { ReleaseFailure } from '../api/failure.ts';
 import type { ObjectRef } from '../api/helm-release.ts';
-import { apiVersionOf, type KubeObject } from '../api/object.ts';
+import { type KubeObject, typeMetaOf } from '../api/object.ts';
 import { ignoring } from '../kube/errors.ts';
 import { type HealthProblem, healthProblemOf } from '../manifest/health.ts';
 import { describeAll, describeRef, type Named } from '../manifest/refs.ts';
@@ -155,7 +155,7 @@ export async function checkAwaitedTypes(objects: Named[], { request, deployer }:
     const matches = typeMatcher(type);
     if (objects.some(({ ref }) => matches(ref))) continue;
     const served = await deployer.discovery.all(deployer.signal);
-    if (served.some((it) => matches({ apiVersion: apiVersionOf(it), kind: it.kind }))) continue;
+    if (served.some((it) => matches(typeMetaOf(it)))) continue;
     throw new ReleaseFailure(
       'RenderFailed',
       `spec.waitFor[${index}].type is a type that neither the chart nor the cluster has. Check its spelling.`,

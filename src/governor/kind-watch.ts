@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { apiVersionOf, type KubeObject, type Resource } from '../api/object.ts';
+import { type KubeObject, type Resource, typeMetaOf } from '../api/object.ts';
 import type { KindStatus } from '../api/tenancy-policy.ts';
 import { type Location, locateKind } from '../claims/locate-kind.ts';
 import type { ClaimKeeper } from '../keeper/claim-keeper.ts';
@@ -127,7 +127,7 @@ export class KindWatch {
         const metadata = { namespace, name, uid, resourceVersion, creationTimestamp };
         const releases = this.kind.releasesOf(object);
         const keys = distinctKeys(releases.slice(0, MAX_RELEASES).flatMap(keysOfRelease));
-        return { apiVersion: apiVersionOf(resource), kind: resource.kind, metadata, keys, releases: releases.length };
+        return { ...typeMetaOf(resource), metadata, keys, releases: releases.length };
       },
       onChange: (current, previous) => {
         const object = current ?? previous;

@@ -1,4 +1,4 @@
-import { apiVersionOf, type KubeObject, type ObjectMeta, type Resource } from '../api/object.ts';
+import { type KubeObject, type ObjectMeta, type Resource, typeMetaOf } from '../api/object.ts';
 import { ignoring, isNotFound, KubeError } from './errors.ts';
 import type { ServerClock } from './server-clock.ts';
 import type { Call, Transport } from './transport.ts';
@@ -39,6 +39,8 @@ interface Page<T> {
   items: T[] | null;
   metadata: { resourceVersion: string; continue?: string };
 }
+
+export const MERGE_PATCH = { 'content-type': 'application/merge-patch+json' };
 
 const PAGE_SIZE = 500;
 // Room for a name and a generateName of 253 characters, which come before the resourceVersion.
@@ -102,6 +104,16 @@ export class KubeClient {
     return this.call({ method: 'POST', path, body: typed(resource, draft), signal });
   }
 
+  /** Has the API server validate and admit a create, and store nothing. */
+  async dryRunCreate<T = KubeObject>(
+    resource: Resource,
+    namespace: string | undefined,
+    body: object,
+    signal: AbortSignal,
+  ): Promise<T> {
+    return this.call({ method: 'POST', path: `${pathOf(resource, { namespace })}?dryRun=All`, body, signal });
+  }
+
   /** With `metadata.resourceVersion` set, this is a compare-and-swap that fails with 409. */
   async replace<T = KubeObject>(resource: Resource, draft: Draft, signal: AbortSignal): Promise<T> {
     return this.call({ method: 'PUT', path: pathOf(resource, draft.metadata), body: typed(resource, draft), signal });
@@ -118,6 +130,16 @@ export class KubeClient {
     return this.call({ method: 'PATCH', path, headers, body: operations, signal });
   }
 
+  /** A null in `body` removes that field. A uid or resourceVersion in its metadata is a precondition. */
+  async mergePatch<T = KubeObject>(
+    resource: Resource,
+    address: Address,
+    body: object,
+    signal: AbortSignal,
+  ): Promise<T> {
+    return this.call({ method: 'PATCH', path: pathOf(resource, address), headers: MERGE_PATCH, body, signal });
+  }
+
   /** Sets labels and annotations, and removes those that are null. Any uid and resourceVersion are preconditions. */
   async mark(
     resource: Resource,
@@ -125,10 +147,9 @@ export class KubeClient {
     marks: Partial<Record<'labels' | 'annotations', Record<string, string | null>>>,
     signal: AbortSignal,
   ): Promise<void> {
-    const headers = { 'content-type': 'application/merge-patch+json' };
     const body = { metadata: { uid, resourceVersion, ...marks } };
     const path = `${pathOf(resource, { namespace, name })}?fieldManager=helm-tenancy-marks`;
-    await this.call({ method: 'PATCH', path, headers, body, signal });
+    await this.call({ method: 'PATCH', path, headers: MERGE_PATCH, body, signal });
   }
 
   /** A uid or resourceVersion in `address` is a precondition. */
@@ -240,7 +261,7 @@ function segment(text: string): string {
 }
 
 function typed(resource: Resource, draft: Draft): Draft {
-  return { ...draft, apiVersion: apiVersionOf(resource), kind: resource.kind };
+  return { ...draft, ...typeMetaOf(resource) };
 }
 
 function selectionPath(resource: Resource, selection: Selection, more: Record<string, string | undefined>): string {

@@ -1,6 +1,7 @@
 import { type KubeObject, type ObjectMeta, splitApiVersion } from '../api/object.ts';
 import type { VolumeClaim } from '../kube/volume-claims.ts';
 import { listAt, valueAt } from '../naming/field-values.ts';
+import { listOf } from '../naming/quote.ts';
 import type { Policy } from '../policy/policy.ts';
 
 // The one definition of what holds data, for plans, `diff`, `offboard` and the webhook.
@@ -52,10 +53,7 @@ export function whyHoldsData(live: KubeObject, context: DataContext): string | u
     .filter(({ ownerUids }) => ownerUids.includes(live.metadata.uid ?? ''))
     .filter(({ metadata }) => consentOn(metadata) !== 'allow-delete' && metadata.deletionTimestamp === undefined)
     .map(({ metadata }) => metadata.name);
-  if (owned.length > 0) {
-    const more = owned.length > MOST_NAMED ? ` and ${owned.length - MOST_NAMED} more` : '';
-    return `it owns the volume claim${owned.length > 1 ? 's' : ''} ${owned.slice(0, MOST_NAMED).join(', ')}${more}`;
-  }
+  if (owned.length > 0) return `it owns the volume claim${owned.length > 1 ? 's' : ''} ${listOf(owned, MOST_NAMED)}`;
   return deletesClaims(live, 'whenDeleted') ? 'its retention policy deletes its volume claims with it' : undefined;
 }
 

@@ -66,7 +66,7 @@ export function hooksOn<T>(event: string, hooks: Hook<T>[]): Hook<T>[] {
 }
 
 /** Without the hooks that only a test creates. */
-export function withoutTests<T>(hooks: Hook<T>[]): Hook<T>[] {
+export function withoutTests<T extends { events: string[] }>(hooks: T[]): T[] {
   return hooks.filter(({ events }) => events.some((event) => event !== 'test'));
 }
 

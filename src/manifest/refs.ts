@@ -1,6 +1,7 @@
 import type { ObjectRef } from '../api/helm-release.ts';
 import { type KubeObject, type Resource, splitApiVersion } from '../api/object.ts';
 import { digest } from '../naming/digest.ts';
+import { listOf } from '../naming/quote.ts';
 import { whyTypeHoldsData } from './data.ts';
 
 export type Named = { ref: ObjectRef };
@@ -37,8 +38,7 @@ export function describeRef({ kind, namespace, name }: ObjectRef): string {
 }
 
 export function describeAll(objects: Named[], most = 5): string {
-  const more = objects.length > most ? ` and ${objects.length - most} more` : '';
-  return refsOf(objects.slice(0, most)).map(describeRef).join(', ') + more;
+  return listOf(refsOf(objects).map(describeRef), most);
 }
 
 export function refsOf(objects: Named[]): ObjectRef[] {

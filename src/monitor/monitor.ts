@@ -9,7 +9,6 @@ import { digest } from '../naming/digest.ts';
 import { releaseNameProblem } from '../naming/release-name.ts';
 import { type DriftSettings, driftSettingsOf } from '../plan/drift-rules.ts';
 import { planOf } from '../plan/plan.ts';
-import { newProgress } from '../plan/progress.ts';
 import type { Stored } from '../plan/revision.ts';
 import type { Snapshot } from '../plan/snapshot.ts';
 import { stepsOf } from '../plan/step.ts';
@@ -148,7 +147,7 @@ async function examineAll(
   async function examineThese(some: Located[]): Promise<Snapshot> {
     const rules = { ignored: (ref: ObjectRef) => [ignored(ref)].flatMap((it) => (it === 'all' ? [] : it)) };
     const snapshot = await snapshotOf(
-      { action: 'repair', target: { objects: some, hooks: [] }, earlier: [stored], progress: newProgress(), rules },
+      { action: 'repair', target: { objects: some, hooks: [] }, earlier: [stored], rules },
       pass,
     );
     const steps = new Map(stepsOf(planOf(snapshot), 'apply').map((step) => [refId(step.ref), step]));

@@ -16,7 +16,7 @@ import { validSpec } from '../releases/desired.ts';
 import { retryIdOf } from '../releases/render.ts';
 import { type Following, follow } from './follow.ts';
 import { type HelmSession, withRelease } from './helm-session.ts';
-import { mergePatch } from './session.ts';
+import {} from './session.ts';
 
 // Each of these asks the reconciler for something, and resolves to the object once its status has the result.
 
@@ -33,7 +33,10 @@ export function retry(object: HelmRelease, session: Following): Promise<HelmRele
 
 /** Only once the reconciler has seen this is it safe to run Helm by hand. */
 export async function suspend({ metadata }: HelmRelease, session: Following): Promise<HelmRelease> {
-  return follow(await mergePatch(HELM_RELEASES, metadata, { spec: { suspend: true } }, session), session);
+  return follow(
+    await session.kube.mergePatch<HelmRelease>(HELM_RELEASES, metadata, { spec: { suspend: true } }, session.signal),
+    session,
+  );
 }
 
 /** Brings the release back to its spec, from a suspension or from a rollback. */
@@ -88,7 +91,7 @@ export async function repair(object: HelmRelease, session: Following): Promise<H
   checkNotSuspended(object);
   const token = randomUUID();
   const patch = { metadata: { annotations: { [REPAIR_ANNOTATION]: token } } };
-  const asked = await mergePatch<HelmRelease>(HELM_RELEASES, object.metadata, patch, session);
+  const asked = await session.kube.mergePatch<HelmRelease>(HELM_RELEASES, object.metadata, patch, session.signal);
   const started = performance.now();
   // A release whose newest revision is not deployed has nothing to compare its objects with, and gets no answer.
   const isUnanswered = ({ status }: HelmRelease): boolean =>
@@ -107,7 +110,7 @@ async function attempt(
   isDone: (status: HelmReleaseStatus, object: HelmRelease) => boolean,
   session: Following,
 ): Promise<HelmRelease> {
-  const asked = await mergePatch<HelmRelease>(HELM_RELEASES, metadata, patch, session);
+  const asked = await session.kube.mergePatch<HelmRelease>(HELM_RELEASES, metadata, patch, session.signal);
   const started = performance.now();
   return follow(asked, session, (object) => {
     const { status = {} } = object;

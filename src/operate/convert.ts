@@ -8,7 +8,7 @@ import { refOf } from '../plan/ownership.ts';
 import { type Conversion, planConversion } from './convert/plan.ts';
 import type { ReadTiller, TillerRecord } from './convert/tiller-records.ts';
 import { type HelmSession, withRelease } from './helm-session.ts';
-import { installationNamespace, mergePatch, type Session } from './session.ts';
+import { installationNamespace, type Session } from './session.ts';
 
 export interface Converting {
   readTiller: ReadTiller;
@@ -93,7 +93,7 @@ async function write(
     const ref = refOf(live);
     // Of the object's own metadata alone. A change to a pod template would restart its pods.
     const { metadata } = withHelmOwnership({ ...live, metadata: { name: ref.name, uid: live.metadata.uid } }, release);
-    await mergePatch(resource, ref, { metadata }, session).catch(ignoring(404));
+    await kube.mergePatch(resource, ref, { metadata }, signal).catch(ignoring(404));
   }
   for (const record of records)
     await (record.metadata.resourceVersion

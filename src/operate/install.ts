@@ -1,6 +1,5 @@
 import { posix } from 'node:path';
 import { HELM_RELEASES, type HelmRelease } from '../api/helm-release.ts';
-import { pathOf } from '../kube/client.ts';
 import { draftHelmRelease, type Session } from './session.ts';
 import { type ValuesFlags, valuesText } from './values-flags.ts';
 
@@ -28,8 +27,7 @@ export function install(wanted: Installation, { kube, namespace, signal, warn }:
     .replace(/[^a-z0-9]+/g, '-')}-`;
   const spec = { repoUrl, chartName, version, releaseName, values: valuesText(wanted.values, warn) };
   const body = draftHelmRelease({ namespace, ...(name === undefined ? { generateName } : { name }) }, spec);
-  const path = `${pathOf(HELM_RELEASES, { namespace })}${dryRun ? '?dryRun=All' : ''}`;
-  return kube.call({ method: 'POST', path, body, signal });
+  return dryRun ? kube.dryRunCreate(HELM_RELEASES, namespace, body, signal) : kube.create(HELM_RELEASES, body, signal);
 }
 
 /** As for Helm, a chart in a registry can be given by its whole URL. */

@@ -10,7 +10,7 @@ import { describeScope, type Key } from '../naming/key.ts';
 import { quote } from '../naming/quote.ts';
 import type { Policy } from '../policy/policy.ts';
 import { type Found, type Grant, type Holdings, holdingsOf } from './offboard/holdings.ts';
-import { installationNamespace, mergePatch, type Session } from './session.ts';
+import { installationNamespace, type Session } from './session.ts';
 
 /** `stays` says why it is not removed. */
 type Item<T> = T & { stays?: string };
@@ -80,24 +80,16 @@ async function removeAll(holdings: Holdings, session: Session): Promise<string[]
   return errors;
 }
 
-function revoke({ resource, live: { metadata }, others }: Grant, session: Session): Promise<unknown> {
-  if (others.length === 0) return session.kube.delete(resource, metadata, session.signal);
-  return mergePatch(
-    resource,
-    metadata,
-    { metadata: { resourceVersion: metadata.resourceVersion }, subjects: others },
-    session,
-  );
+function revoke({ resource, live: { metadata }, others }: Grant, { kube, signal }: Session): Promise<unknown> {
+  if (others.length === 0) return kube.delete(resource, metadata, signal);
+  const patch = { metadata: { resourceVersion: metadata.resourceVersion }, subjects: others };
+  return kube.mergePatch(resource, metadata, patch, signal);
 }
 
-async function orphan({ metadata: { namespace, name, uid } }: HelmRelease, session: Session): Promise<void> {
-  await mergePatch(
-    HELM_RELEASES,
-    { namespace, name },
-    { metadata: { uid }, spec: { deletionPolicy: 'Orphan' } },
-    session,
-  );
-  await session.kube.delete(HELM_RELEASES, { namespace, name, uid }, session.signal);
+async function orphan({ metadata: { namespace, name, uid } }: HelmRelease, { kube, signal }: Session): Promise<void> {
+  const patch = { metadata: { uid }, spec: { deletionPolicy: 'Orphan' } };
+  await kube.mergePatch(HELM_RELEASES, { namespace, name }, patch, signal);
+  await kube.delete(HELM_RELEASES, { namespace, name, uid }, signal);
 }
 
 export function describeOffboarding({ namespace, grants, objects, names, removed, errors }: Offboarding): string {

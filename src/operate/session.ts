@@ -1,8 +1,8 @@
 import { VALIDATING_WEBHOOKS } from '../api/built-in.ts';
 import { HELM_RELEASES, type HelmRelease } from '../api/helm-release.ts';
 import { WEBHOOK_CONFIGURATION_NAME } from '../api/installation.ts';
-import { apiVersionOf, type KubeObject, type Resource } from '../api/object.ts';
-import { type Address, type KubeClient, pathOf } from '../kube/client.ts';
+import { typeMetaOf } from '../api/object.ts';
+import { type KubeClient, pathOf } from '../kube/client.ts';
 import type { Credentials } from '../kube/credentials.ts';
 import { hasCode, ignoring } from '../kube/errors.ts';
 
@@ -24,7 +24,7 @@ export async function getHelmRelease(name: string, { kube, namespace, signal }: 
 
 /** A HelmRelease that is yet to be stored. */
 export function draftHelmRelease(metadata: object, spec: object): HelmRelease {
-  return { apiVersion: apiVersionOf(HELM_RELEASES), kind: HELM_RELEASES.kind, metadata, spec } as HelmRelease;
+  return { ...typeMetaOf(HELM_RELEASES), metadata, spec } as HelmRelease;
 }
 
 /** Why the API server would refuse this write, if it would. An object with a resourceVersion replaces the stored one. */
@@ -52,15 +52,4 @@ export async function installationNamespace(
   const address = { name: WEBHOOK_CONFIGURATION_NAME };
   const registered = await kube.get<Registration>(VALIDATING_WEBHOOKS, address, signal).catch(ignoring(403));
   return registered?.webhooks?.[0]?.clientConfig.service?.namespace ?? fallback;
-}
-
-/** A null in `body` removes that field. A uid or resourceVersion in its metadata is a precondition. */
-export function mergePatch<T = KubeObject>(
-  resource: Resource,
-  address: Address,
-  body: object,
-  { kube, signal }: Session,
-): Promise<T> {
-  const headers = { 'content-type': 'application/merge-patch+json' };
-  return kube.call<T>({ method: 'PATCH', path: pathOf(resource, address), headers, body, signal });
 }

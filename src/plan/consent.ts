@@ -14,6 +14,7 @@ import {
 import { describeRef, refsOf } from '../manifest/refs.ts';
 import { matchesObject } from '../manifest/spec-types.ts';
 import { listAt, textAt } from '../naming/field-values.ts';
+import { listOf } from '../naming/quote.ts';
 import { isYoungerThan } from './ownership.ts';
 import type { AtRisk } from './parts.ts';
 import type { Stored } from './revision.ts';
@@ -97,15 +98,14 @@ export function dataNotice(ref: ObjectRef, { why, allowedBy }: DataLoss, done = 
 }
 
 export function dataAtRisk(atRisk: AtRisk[], change: Change): ReleaseFailure {
-  const named = atRisk.slice(0, 5).map(({ ref, data }) => `${describeRef(ref)} (${data.why})`);
-  const more = atRisk.length > 5 ? ` and ${atRisk.length - 5} more` : '';
+  const named = atRisk.map(({ ref, data }) => `${describeRef(ref)} (${data.why})`);
   const claims = atRisk
     .flatMap(({ data }) => data.claims)
     .slice(0, MOST_WATCHED)
     .map(({ namespace, name }) => ({ apiVersion: 'v1', kind: VOLUME_CLAIMS.kind, namespace, name }));
   return new ReleaseFailure(
     'DataAtRisk',
-    `the ${change.action} would lose the data of ${named.join(', ')}${more}, so it was stopped. ${waysOn(atRisk, change)}`,
+    `the ${change.action} would lose the data of ${listOf(named, 5)}, so it was stopped. ${waysOn(atRisk, change)}`,
     { atRisk: refsOf(atRisk.slice(0, MOST_WATCHED)), claimsAtRisk: claims.length > 0 ? claims : undefined },
   );
 }

@@ -1,4 +1,5 @@
 import type { ObjectRef } from '../api/helm-release.ts';
+import { firstOfEach } from '../api/lists.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { VolumeClaim } from '../kube/volume-claims.ts';
 import { type Hook, type Manifest, objectsOf } from '../manifest/hooks.ts';
@@ -106,8 +107,8 @@ export function objectsLeaving(change: Change): Leaving[] {
   const noted = [...dropped, ...earlier.flatMap((it) => it.dropped)].map(({ uid, ...ref }) => ({ ref, uid }));
   // An object whose name a hook now has stays only if that hook runs. Otherwise nothing would ever remove it.
   const staying = action === 'uninstall' ? [] : [...target.objects, ...objectsOf(hooksToRun(change, []))];
-  const byId = Map.groupBy<string, Leaving>(without<Leaving>([...listed, ...noted], staying), ({ ref }) => refId(ref));
-  return [...byId.values()].flatMap((same) => same.slice(0, 1)).filter(({ ref }) => ref.name !== '');
+  const leaving = without<Leaving>([...listed, ...noted], staying).filter(({ ref }) => ref.name !== '');
+  return firstOfEach(leaving, ({ ref }) => refId(ref));
 }
 
 /** The live object that bears this name, if it can be read. */

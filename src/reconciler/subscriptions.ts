@@ -1,5 +1,5 @@
 import { deployerUser } from '../api/deployer.ts';
-import { apiVersionOf } from '../api/object.ts';
+import { typeMetaOf } from '../api/object.ts';
 import { TOPICS, type Topic } from '../deployer/context.ts';
 import { ChangeWatch } from '../kube/change-watch.ts';
 import { KubeClient } from '../kube/client.ts';
@@ -134,7 +134,7 @@ export class Subscriptions {
       // A grant elsewhere can be taken back, and that shows only when the watch is renewed.
       seconds: namespace === home ? Math.floor(WATCH_SECONDS * (1 + Math.random())) : 20,
       onChange: (name) => {
-        const key = objectKey({ apiVersion: apiVersionOf(resource), kind: resource.kind, namespace, name });
+        const key = objectKey({ ...typeMetaOf(resource), namespace, name });
         for (const subscription of watch.byKey.get(key) ?? []) {
           subscription.unchanged.delete(key);
           this.#notify(subscription);

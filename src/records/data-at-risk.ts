@@ -5,6 +5,7 @@ import { listVolumeClaims, type OwnedClaim } from '../kube/volume-claims.ts';
 import { ALLOW_DELETE, consentOn, isStatefulSet, whyHoldsData, whyTypeHoldsData } from '../manifest/data.ts';
 import { describeRef } from '../manifest/refs.ts';
 import { annotateCommand } from '../naming/commands.ts';
+import { listOf } from '../naming/quote.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { LiveObjects } from './live-objects.ts';
 import { marksOn } from './summary.ts';
@@ -63,9 +64,8 @@ export function mayBeDeleted({ annotations }: AtRisk): boolean {
 }
 
 export function describeAtRisk(found: AtRisk[]): string {
-  const more = found.length > MOST_NAMED ? `, and ${found.length - MOST_NAMED} more` : '';
-  const named = found.slice(0, MOST_NAMED).map(({ object, why }) => `${describeRef(object)} (${why})`);
-  return named.join(', ') + more;
+  const described = found.map(({ object, why }) => `${describeRef(object)} (${why})`);
+  return listOf(described, MOST_NAMED);
 }
 
 export function annotateAtRisk(found: AtRisk[], ...annotations: string[]): string {

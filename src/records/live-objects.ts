@@ -12,7 +12,7 @@ import {
   VOLUMES,
 } from '../api/built-in.ts';
 import type { ObjectRef } from '../api/helm-release.ts';
-import { apiVersionOf, type ObjectMeta, type Resource } from '../api/object.ts';
+import { type ObjectMeta, type Resource, typeMetaOf } from '../api/object.ts';
 import type { ListedObject, RevisionSummary, Summary } from '../api/release-summary.ts';
 import { mapConcurrently } from '../async/map-concurrently.ts';
 import type { KubeClient } from '../kube/client.ts';
@@ -73,8 +73,7 @@ export class LiveObjects {
       for await (const { items } of this.kube.pages(resource, selection, this.signal)) {
         for (const { metadata: live } of items.filter((it) => sameRelease(releaseShownBy(it.metadata), release))) {
           const ref = {
-            apiVersion: apiVersionOf(resource),
-            kind: resource.kind,
+            ...typeMetaOf(resource),
             namespace: live.namespace,
             name: live.name,
           };

@@ -1,3 +1,4 @@
+import { firstOfEach } from '../api/lists.ts';
 import { REFUSAL_LOG_NAME, REFUSAL_LOGS, type RefusalLog, type WouldBeRefusal } from '../api/refusal-log.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { hasCode } from '../kube/errors.ts';
@@ -15,8 +16,7 @@ export function recentIn(log: RefusalLog | undefined, now: number): WouldBeRefus
 /** The newest entry of each release, newest first. Of two with one time, the earlier in `entries` counts as newer. */
 export function newestOfEach(entries: WouldBeRefusal[]): WouldBeRefusal[] {
   const sorted = entries.toSorted((a, b) => Date.parse(b.time) - Date.parse(a.time));
-  const byRelease = Map.groupBy(sorted, ({ releaseName }) => releaseName);
-  return [...byRelease.values().flatMap((alike) => alike.slice(0, 1))].slice(0, MAX_ENTRIES);
+  return firstOfEach(sorted, ({ releaseName }) => releaseName).slice(0, MAX_ENTRIES);
 }
 
 /** `added` has the newest first. */

@@ -2,7 +2,7 @@ import { ReleaseFailure } from '../api/failure.ts';
 import { ADOPT_ANNOTATION } from '../api/helm-release.ts';
 import type { ValuesComparison } from '../manifest/compare-values.ts';
 import { describeAll, without } from '../manifest/refs.ts';
-import { quote } from '../naming/quote.ts';
+import { listOf, quote } from '../naming/quote.ts';
 import type { Content, Stored } from '../plan/revision.ts';
 import { type Plan, stepsOf } from '../plan/step.ts';
 
@@ -21,12 +21,10 @@ export function checkAdoption({ stored, values, replace }: Adoption, chartName: 
   const deleted = [...plan.last, ...stepsOf(plan, 'delete').filter(({ replaced }) => !replaced)]
     .filter(({ step }) => step === 'delete')
     .sort((a, b) => Number(b.data !== undefined) - Number(a.data !== undefined));
-  const more = values.dropped.length - 10;
   const losses = [
     chartName !== before && `replace chart ${quote(before)} with ${quote(chartName)}`,
     deleted.length > 0 && `delete ${describeAll(deleted, 10)}`,
-    values.dropped.length > 0 &&
-      `drop the values ${values.dropped.slice(0, 10).join(', ')}${more > 0 ? ` and ${more} more` : ''}`,
+    values.dropped.length > 0 && `drop the values ${listOf(values.dropped, 10)}`,
   ].filter(Boolean);
   if (losses.length === 0) return;
   throw new ReleaseFailure(

@@ -1,6 +1,6 @@
 import { deployerUser } from '../api/deployer.ts';
 import { findCondition, HELM_RELEASES, type HelmRelease, helmReleaseSpec } from '../api/helm-release.ts';
-import { apiVersionOf } from '../api/object.ts';
+import { typeMetaOf } from '../api/object.ts';
 import type { Context } from '../deployer/context.ts';
 import { hasCode } from '../kube/errors.ts';
 import { blocked, type Outcome } from './report/outcomes.ts';
@@ -17,7 +17,7 @@ const MAX_VISITS = 100;
 export async function awaitDependencies(context: Context): Promise<Outcome | undefined> {
   const { object } = context.request;
   const dependencies = dependenciesOf(object);
-  const type = { apiVersion: apiVersionOf(HELM_RELEASES), kind: HELM_RELEASES.kind };
+  const type = typeMetaOf(HELM_RELEASES);
   if (dependencies.length > 0)
     await context.watch(
       'dependencies',

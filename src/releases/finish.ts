@@ -73,10 +73,7 @@ async function deleteData(stored: Stored, pass: Pass): Promise<void> {
     stored.objects,
     dropped.map((ref) => ({ ref })),
   );
-  const snapshot = await snapshotOf(
-    { action: 'finish', target: { objects, hooks: [] }, earlier: [stored], progress: newProgress() },
-    pass,
-  );
+  const snapshot = await snapshotOf({ action: 'finish', target: { objects, hooks: [] }, earlier: [stored] }, pass);
   const failure = await new Execution(snapshot, NO_JOURNAL, pass).run().catch(asFailure('ApplyFailed'));
   if (!(failure instanceof ReleaseFailure)) return;
   if (failure.details.outage) throw failure;

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { ReleaseFailure } from '../api/failure.ts';
 import { findCondition } from '../api/helm-release.ts';
 import { Execution, NO_JOURNAL } from '../deployer/execute.ts';
-import { checkRights, forbidden, lacksOf } from '../deployer/rights.ts';
+import { checkRights, forbiddenToRead } from '../deployer/rights.ts';
 import { inputsDigest } from '../deployer/values.ts';
 import { runsOnce } from '../manifest/health.ts';
 import { allObjects } from '../manifest/hooks.ts';
@@ -10,7 +10,6 @@ import { isNamespace } from '../manifest/ownership.ts';
 import { describeAll, placedOutside, refId, refsOf, unlessData } from '../manifest/refs.ts';
 import { quote } from '../naming/quote.ts';
 import { planOf } from '../plan/plan.ts';
-import { newProgress } from '../plan/progress.ts';
 import type { Revision, Stored } from '../plan/revision.ts';
 import type { Desired } from './desired.ts';
 import { intervalMsOf } from './interval.ts';
@@ -59,16 +58,11 @@ async function restorePlaced(stored: Stored, pass: Pass): Promise<void> {
   if (lasting.length === 0) return;
   await pass.watch('placed', refsOf(lasting));
   const snapshot = await snapshotOf(
-    { action: 'repair', target: { objects: lasting, hooks: [] }, earlier: [stored], progress: newProgress() },
+    { action: 'repair', target: { objects: lasting, hooks: [] }, earlier: [stored] },
     pass,
   );
   const unreadable = lasting.filter(({ ref }) => snapshot.live.get(refId(ref)) === 'forbidden');
-  if (unreadable.length > 0)
-    throw forbidden(
-      deployer,
-      await lacksOf([{ objects: unreadable, verbs: ['get'] }], deployer),
-      'They are put back once it may.',
-    );
+  if (unreadable.length > 0) throw await forbiddenToRead(unreadable, 'They are put back once it may.', deployer);
 
   const missing = lasting.filter(({ ref }) => !snapshot.live.has(refId(ref)));
   if (missing.length > 0) {

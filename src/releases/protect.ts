@@ -4,7 +4,7 @@ import { mapConcurrently } from '../async/map-concurrently.ts';
 import { Deployer } from '../deployer/deployer.ts';
 import { refusedWrite } from '../deployer/refusal.ts';
 import { type ReleaseRequest, specField } from '../deployer/request.ts';
-import { forbidden, lacksOf } from '../deployer/rights.ts';
+import { forbiddenToRead } from '../deployer/rights.ts';
 import { search } from '../deployer/search.ts';
 import { ignoring } from '../kube/errors.ts';
 import { isStatefulSet } from '../manifest/data.ts';
@@ -133,12 +133,7 @@ async function ownObjects(history: Revision[], release: Release): Promise<KubeOb
   const refs = distinctRefs(refsOf(earlier.flatMap(({ objects }) => objects)));
   const found = await mapConcurrently(refs, (ref) => deployer.look(ref));
   const unreadable = refs.filter((_, index) => found[index] === 'forbidden').map((ref) => ({ ref }));
-  if (unreadable.length > 0)
-    throw forbidden(
-      deployer,
-      await lacksOf([{ objects: unreadable, verbs: ['get'] }], deployer),
-      'No label was changed.',
-    );
+  if (unreadable.length > 0) throw await forbiddenToRead(unreadable, 'No label was changed.', deployer);
   const standingOf = standings({ owner: request.owner, earlier });
   return found.filter((it) => typeof it === 'object').filter((live) => standingOf(live) === 'ours');
 }

@@ -12,6 +12,7 @@ import { isOurKind } from '../naming/governed-kind.ts';
 import { parseHolder } from '../naming/holder.ts';
 import { markOf, sameMark } from '../naming/owner-mark.ts';
 import { needsOf } from '../plan/needs.ts';
+import { newProgress, type Progress } from '../plan/progress.ts';
 import { basisOf, type Content, type Revision, type Stored } from '../plan/revision.ts';
 import type { Change, Rules, Snapshot } from '../plan/snapshot.ts';
 import type { Plan } from '../plan/step.ts';
@@ -76,12 +77,12 @@ export async function liveRevisions(history: Revision[], { engine }: Release): P
 
 /** Reads what a plan for a change to this release depends on. */
 export function snapshotOf(
-  change: Omit<Change, 'owner' | 'rules'> & { rules?: Partial<Rules> },
+  change: Omit<Change, 'owner' | 'rules' | 'progress'> & { rules?: Partial<Rules>; progress?: Progress },
   release: Release,
 ): Promise<Snapshot> {
   const { request, deployer, engine } = release;
   const rules = { ...rulesFor(change.action, request), ...change.rules };
-  return observe({ ...change, owner: request.owner, rules }, deployer, engine.exists);
+  return observe({ progress: newProgress(), ...change, owner: request.owner, rules }, deployer, engine.exists);
 }
 
 /** Refuses a plan that the deployer has not the rights for. */

@@ -83,7 +83,6 @@ export async function removePlaced(pass: Pass): Promise<void> {
       target: { objects: [], hooks: [] },
       earlier: [],
       dropped,
-      progress: newProgress(),
       rules: { asked: true },
     },
     pass,

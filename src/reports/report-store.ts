@@ -1,5 +1,5 @@
 import { CRDS } from '../api/built-in.ts';
-import { apiVersionOf, type KubeObject, type ObjectMeta, type Resource } from '../api/object.ts';
+import { apiVersionOf, type KubeObject, type ObjectMeta, type Resource, typeMetaOf } from '../api/object.ts';
 import { type KubeClient, pathOf } from '../kube/client.ts';
 import { ignoring } from '../kube/errors.ts';
 import { Reflector } from '../kube/reflector.ts';
@@ -55,7 +55,7 @@ export class ReportStore {
       name: SOURCE,
       labels: { [MANAGED_BY]: SOURCE },
       annotations: { [DIGEST_ANNOTATION]: digest },
-      ownerReferences: crd && [{ apiVersion: apiVersionOf(CRDS), kind: CRDS.kind, name: crd.name, uid: crd.uid }],
+      ownerReferences: crd && [{ ...typeMetaOf(CRDS), name: crd.name, uid: crd.uid }],
     };
     await this.#kube.call({
       method: 'PATCH',

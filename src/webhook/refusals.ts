@@ -1,7 +1,7 @@
 import { Counter } from '@prometheus-io/client';
 import { LRUCache } from 'lru-cache';
 import { NAMESPACES } from '../api/built-in.ts';
-import { apiVersionOf, type ObjectMeta } from '../api/object.ts';
+import { type ObjectMeta, typeMetaOf } from '../api/object.ts';
 import type { WouldBeRefusal } from '../api/refusal-log.ts';
 import { Batcher } from '../async/batcher.ts';
 import { pause } from '../async/pause.ts';
@@ -100,7 +100,7 @@ function factsOf({ request, verdict, authentic }: Refusal, policy: Policy, now: 
   const { reason, otherReasons, mode = 'Enforce', releaseName = '', helm } = verdict;
   const object = request.object ?? request.oldObject;
   const [name = '', uid = ''] = ['name', 'uid'].map((field) => textAt(object, 'metadata', field)?.slice(0, 253));
-  const ref = { apiVersion: apiVersionOf(request.kind), kind: request.kind.kind, namespace: request.namespace, name };
+  const ref = { ...typeMetaOf(request.kind), namespace: request.namespace, name };
   // A cluster-scoped object counts for the namespace that it installs into.
   const target = object && governedKind(policy, request.kind)?.releasesOf(object)[0]?.target.slice(0, 63);
   const entry: WouldBeRefusal = {

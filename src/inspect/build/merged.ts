@@ -1,8 +1,7 @@
 import { isRecord } from '../../api/object.ts';
+import { overlay, type Table } from '../../manifest/values.ts';
 
-/** Maps are merged, and anything else in `over` replaces what is in `base`. */
-export function merged(base: unknown, over: unknown): Record<string, unknown> {
-  const [below, above] = [isRecord(base) ? base : {}, isRecord(over) ? over : {}];
-  const shared = Object.keys(above).filter((key) => isRecord(below[key]) && isRecord(above[key]));
-  return { ...below, ...above, ...Object.fromEntries(shared.map((key) => [key, merged(below[key], above[key])])) };
+/** As `overlay`, for what is read from files, where anything but a map counts as an empty one. */
+export function merged(base: unknown, over: unknown): Table {
+  return overlay(isRecord(base) ? base : {}, isRecord(over) ? over : {});
 }

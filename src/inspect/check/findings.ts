@@ -1,4 +1,5 @@
 import { adoptionOf } from '../../api/helm-release.ts';
+import { firstOfEach } from '../../api/lists.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { Mode } from '../../api/tenancy-policy.ts';
 import { isStorageKey, keepingAdvice, keysOfRelease } from '../../naming/governed-kind.ts';
@@ -74,8 +75,8 @@ export function findingsOf(
     });
     const takenKeys = taken.map(({ key }) => key);
     // Two objects often share several keys, and that is one collision.
-    const collisions = Map.groupBy(taken, ({ key, first }) => `${first.holder} ${key.releaseName}`);
-    for (const { key, first } of collisions.values().flatMap((same) => same.slice(0, 1))) {
+    const collisions = firstOfEach(taken, ({ key, first }) => `${first.holder} ${key.releaseName}`);
+    for (const { key, first } of collisions) {
       const remedy = stored ? storedRemedy(subject) : remedyFor(subject, takenKeys, first);
       findings.push({
         reason: 'NameHeld',

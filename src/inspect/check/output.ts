@@ -1,6 +1,7 @@
 import { isAbsolute } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describeHolder } from '../../naming/holder.ts';
+import { listOf } from '../../naming/quote.ts';
 import type { Finding, Place, Problem, Report, Skip } from '../report.ts';
 
 export type Format = 'text' | 'json' | 'sarif';
@@ -16,8 +17,7 @@ export function formatReport(report: Report, format: Format, version: string): s
 }
 
 function sentence({ object, message, entryPoints }: Pick<Finding, 'object' | 'message' | 'entryPoints'>): string {
-  const more = entryPoints && entryPoints.length > 3 ? ` and ${entryPoints.length - 3} more` : '';
-  const where = entryPoints ? ` Found in ${entryPoints.slice(0, 3).join(', ')}${more}.` : '';
+  const where = entryPoints ? ` Found in ${listOf(entryPoints, 3)}.` : '';
   return `${object === undefined ? '' : `${describeHolder(object)}: `}${message}${where}`;
 }
 

@@ -1,6 +1,6 @@
 import { HELM_RELEASES, type HelmRelease } from '../../api/helm-release.ts';
 import { isRecord } from '../../api/object.ts';
-import { pathOf } from '../../kube/client.ts';
+import { MERGE_PATCH, pathOf } from '../../kube/client.ts';
 import { hasCode } from '../../kube/errors.ts';
 import { valueAt } from '../../naming/field-values.ts';
 import type { Session } from '../session.ts';
@@ -21,7 +21,7 @@ export async function dryApply(file: HelmRelease, { kube, signal }: Session): Pr
   const write = stored
     ? ({
         method: 'PATCH',
-        headers: { 'content-type': 'application/merge-patch+json' },
+        headers: MERGE_PATCH,
         body: withRemovals(annotated, lastAppliedTo(stored)),
       } as const)
     : ({ method: 'POST', body: file } as const);

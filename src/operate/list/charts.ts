@@ -1,3 +1,4 @@
+import { firstOfEach } from '../../api/lists.ts';
 import { RELEASE_SUMMARIES, type ReleaseSummary } from '../../api/release-summary.ts';
 import { mapConcurrently } from '../../async/map-concurrently.ts';
 import { ignoring } from '../../kube/errors.ts';
@@ -25,8 +26,7 @@ export async function chartsOf(records: LatestRecord[], survey: Survey): Promise
     if (version) learn(`${spec.storageNamespace}/${metadata.name}/${number}`, () => ({ name, version }));
   }
 
-  const places = Map.groupBy(unknown.values(), ({ namespace, record }) => `${namespace}/${record.resource.kind}`);
-  const firsts = [...places.values()].flatMap((alike) => alike.slice(0, 1));
+  const firsts = firstOfEach(unknown.values(), ({ namespace, record }) => `${namespace}/${record.resource.kind}`);
   const labelSelector = `owner=helm,status!=superseded,!${OWNER_NAME_LABEL}`;
   await mapConcurrently(firsts, async ({ namespace, record: { resource } }) => {
     for await (const { items } of kube.pages(resource, { namespace, labelSelector, cached: true }, signal)) {

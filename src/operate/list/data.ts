@@ -1,5 +1,5 @@
 import { STATEFUL_SETS, VOLUME_CLAIMS } from '../../api/built-in.ts';
-import { apiVersionOf, type KubeObject, type ObjectMeta, type Resource, splitApiVersion } from '../../api/object.ts';
+import { type KubeObject, type ObjectMeta, type Resource, splitApiVersion, typeMetaOf } from '../../api/object.ts';
 import { ignoring } from '../../kube/errors.ts';
 import { ownersOfClaim } from '../../kube/volume-claims.ts';
 import { ordinalsOf, whyHoldsData, whyTypeHoldsData } from '../../manifest/data.ts';
@@ -18,9 +18,8 @@ export async function releasesWithData({ kube, signal, served, policy, within }:
     (await kube
       .list(resource, { ...selection, namespace: within, cached: true }, signal)
       .catch(ignoring(403, 404, 405))) ?? [];
-  const typed = (resource: Resource) => ({ apiVersion: apiVersionOf(resource), kind: resource.kind });
 
-  const byType = served.filter((it) => whyTypeHoldsData(typed(it), policy));
+  const byType = served.filter((it) => whyTypeHoldsData(typeMetaOf(it), policy));
   const [statefulSets, claims, ...others] = await Promise.all([
     list(STATEFUL_SETS, { ...HELM_OBJECTS, metadataOnly: false }),
     list(VOLUME_CLAIMS, { metadataOnly: true }),
@@ -30,7 +29,7 @@ export async function releasesWithData({ kube, signal, served, policy, within }:
   const claimed = new Set(claims.map(({ metadata }) => `${metadata.namespace}/${metadata.name}`));
   const withClaims = statefulSets.filter(
     (it) =>
-      whyHoldsData({ ...it, ...typed(STATEFUL_SETS) }, context) ||
+      whyHoldsData({ ...it, ...typeMetaOf(STATEFUL_SETS) }, context) ||
       claimNamesOf(it, { ...ordinalsOf(it), count: 1 }).some((name) => claimed.has(`${it.metadata.namespace}/${name}`)),
   );
   const found = new Set([...withClaims, ...claims, ...others.flat()].map(({ metadata }) => metadata));

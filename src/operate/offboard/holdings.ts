@@ -1,6 +1,6 @@
 import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES } from '../../api/built-in.ts';
 import { HELM_RELEASES, type HelmRelease, type ObjectRef } from '../../api/helm-release.ts';
-import { apiVersionOf, type KubeObject, type Resource } from '../../api/object.ts';
+import { type KubeObject, type Resource, typeMetaOf } from '../../api/object.ts';
 import { RELEASE_CLAIMS, type ReleaseClaim } from '../../api/release-claim.ts';
 import { Discovery } from '../../kube/discovery.ts';
 import { hasCode, ignoring } from '../../kube/errors.ts';
@@ -72,7 +72,7 @@ async function dataAmong(
 }
 
 function found(resource: Resource, object: KubeObject): Found {
-  const type = { apiVersion: apiVersionOf(resource), kind: resource.kind };
+  const type = typeMetaOf(resource);
   return {
     resource,
     ref: { ...type, namespace: object.metadata.namespace, name: object.metadata.name },

@@ -1,4 +1,5 @@
 import { RESOURCE_POLICY } from '../../manifest/data.ts';
+import { withoutTests } from '../../manifest/hooks.ts';
 import { describeRef, distinctRefs } from '../../manifest/refs.ts';
 import { annotateCommand } from '../../naming/commands.ts';
 import { HAND_OVER_ANNOTATION } from '../../naming/hand-over.ts';
@@ -14,7 +15,7 @@ export async function guardObjects(command: Command): Promise<Verdict | undefine
   const { action, listing, release } = command;
   if (listing === undefined || action === 'uninstall') return undefined;
   // Few people run a chart's tests, so a name in one is no reason to refuse the chart.
-  const hooks = listing.hooks.filter(({ events }) => events.some((event) => event !== 'test'));
+  const hooks = withoutTests(listing.hooks);
   const held: Held[] = [];
   for await (const found of heldAmong(command, distinctRefs([...hooks, ...listing.objects]))) {
     if ((await isVisible(command, found.object)) && held.push(found) === MOST_NAMED) break;

@@ -1,6 +1,6 @@
 import { NAMESPACES } from '../../api/built-in.ts';
 import type { ObjectRef } from '../../api/helm-release.ts';
-import { apiVersionOf, type KubeObject } from '../../api/object.ts';
+import { type KubeObject, typeMetaOf } from '../../api/object.ts';
 import type { ListedObject, Summary } from '../../api/release-summary.ts';
 import type { LiveHolder } from '../../claims/holder-check.ts';
 import { subjectMay } from '../../kube/access-review.ts';
@@ -48,7 +48,7 @@ export interface Command extends GuardReview {
 }
 
 export function refOf({ kind }: AdmissionRequest, { metadata: { namespace, name } }: KubeObject): ObjectRef {
-  return { apiVersion: apiVersionOf(kind), kind: kind.kind, namespace, name };
+  return { ...typeMetaOf(kind), namespace, name };
 }
 
 /** What a guard's objection comes to in the mode of the owner's kind, and of its namespace or else the release's. */
