@@ -25,10 +25,8 @@ data(lab);
 describe.concurrent("helm-crd's releases", () => {
   const releaseOf = ({ namespace }: Tenant) => `${namespace}-app`;
 
-  async function put({ namespace }: Tenant, object: object): Promise<void> {
-    const key = btoa(`/registry/${HELM_RELEASES.group}/${HELM_RELEASES.plural}/${namespace}/app`);
-    await (await lab.cluster.etcd('kv/put', { key, value: btoa(JSON.stringify(object)) })).dump();
-  }
+  const put = ({ namespace }: Tenant, object: object): Promise<void> =>
+    lab.cluster.store(`${HELM_RELEASES.group}/${HELM_RELEASES.plural}/${namespace}/app`, object);
 
   /** As helm-crd left it: never seen by the webhook, so with no releaseName. It is suspended until its release exists. */
   async function storeOld(a: Tenant, spec: object): Promise<void> {

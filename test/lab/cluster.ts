@@ -60,6 +60,12 @@ export class Cluster {
     return (await request(url, { method: 'POST', body: JSON.stringify(message), signal, bodyTimeout: 0 })).body;
   }
 
+  /** Stores an object at a path below `/registry`, with no validation, admission or managedFields. */
+  async store(path: string, object: object): Promise<void> {
+    const [key, value] = [`/registry/${path}`, JSON.stringify(object)].map((it) => Buffer.from(it).toString('base64'));
+    await (await this.etcd('kv/put', { key, value })).dump();
+  }
+
   /** Starts whatever is not running. */
   async start(): Promise<void> {
     if (process.env['UNIT_TEST']) throw new Error('a test that needs a cluster belongs in test/e2e');

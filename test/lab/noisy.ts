@@ -169,8 +169,12 @@ export const NOISE = {
     for (let index = 0; index < 25; index += 1) {
       const labels = { ...many, owner: 'helm', name: `by-hand-${index}`, version: '1', status: 'superseded' };
       const metadata = { namespace: tenant.namespace, name: `sh.helm.release.v1.by-hand-${index}.v1`, labels };
-      await tenant.kube.create(SECRETS, { metadata }, soon());
+      const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { ...metadata, uid: crypto.randomUUID() } };
+      // The API server takes eight seconds over the managedFields of each, which is not the noise that is meant.
+      await lab.cluster.store(`secrets/${metadata.namespace}/${metadata.name}`, secret);
     }
+    const { stdout } = await tenant.kubectl(['get', 'secrets', '--selector=owner=helm', '--no-headers']);
+    if (stdout.split('\n').length !== 25) throw new Error('the API server does not serve the records');
     await tenant.create('r0');
     return [tenant];
   },
