@@ -51,7 +51,7 @@ test('the README leads to every page', () => {
 test('every source file that the architecture names exists', () => {
   const named = read('docs/architecture.md').match(/(?<=`)\w+\/[\w/-]+\.ts(?=`)/g) ?? [];
   expect(named).toContain('plan/step.ts');
-  expect(named.filter((path) => !existsSync(join(ROOT, 'src', path)))).toEqual([]);
+  expect(named.filter((path) => !existsSync(join(ROOT, path.startsWith('test/') ? '' : 'src', path)))).toEqual([]);
 });
 
 describe('the examples of a spec', () => {
