@@ -4,8 +4,9 @@ import { ReleaseFailure } from '../api/failure.ts';
 import type { ObjectRef } from '../api/helm-release.ts';
 import { type KubeObject, typeMetaOf } from '../api/object.ts';
 import { ignoring } from '../kube/errors.ts';
+import { servedBy } from '../manifest/crds.ts';
 import { type HealthProblem, healthProblemOf } from '../manifest/health.ts';
-import { describeAll, describeRef, type Named } from '../manifest/refs.ts';
+import { describeAll, describeRef, type Located } from '../manifest/refs.ts';
 import { typeMatcher } from '../manifest/spec-types.ts';
 import { groupKindOf } from '../manifest/workload.ts';
 import { textAt, valueAt } from '../naming/field-values.ts';
@@ -150,11 +151,12 @@ function causesIn(object: KubeObject): string[] {
 }
 
 /** A misspelt type would match nothing, and the release would be Ready without the wait that was asked for. */
-export async function checkAwaitedTypes(objects: Named[], { request, deployer }: Context): Promise<void> {
+export async function checkAwaitedTypes(objects: Located[], { request, deployer }: Context): Promise<void> {
   for (const [index, { type }] of (specField(request.object, 'waitFor') ?? []).entries()) {
     const matches = typeMatcher(type);
     if (objects.some(({ ref }) => matches(ref))) continue;
-    const served = await deployer.discovery.all(deployer.signal);
+    const declared = objects.flatMap(({ object }) => servedBy(object));
+    const served = [...declared, ...(await deployer.discovery.all(deployer.signal))];
     if (served.some((it) => matches(typeMetaOf(it)))) continue;
     throw new ReleaseFailure(
       'RenderFailed',

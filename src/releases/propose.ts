@@ -163,7 +163,7 @@ export async function vet(proposal: Proposal, release: Release): Promise<void> {
   if (plan.refusal !== undefined && (failure === undefined || plan.refusal.reason !== 'DataAtRisk')) throw plan.refusal;
   await authorize(snapshot, plan, release);
   if (failure !== undefined && !isPremature(proposal)) throw failure;
-  if (failure === undefined) await checkAwaitedTypes(draft.objects, release);
+  if (failure === undefined) await checkAwaitedTypes([...(snapshot.crds?.objects ?? []), ...draft.objects], release);
 }
 
 /** Whether marking the release is all that is left to do. */

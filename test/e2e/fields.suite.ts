@@ -6,6 +6,7 @@ import { condition, soon, type Tenant } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
 import { chartVersions, retiringCrd, uidOf } from './arrange.ts';
+import { grantEverywhere } from './grants.ts';
 import {
   configMap,
   DEPLOYMENTS,
@@ -21,6 +22,7 @@ import {
   templates,
   volumeClaim,
   widget,
+  widgetCrd,
 } from './objects.ts';
 
 /** The fields of a spec that are off unless they are set. Each is tried as the tenant's guide shows it. */
@@ -125,6 +127,13 @@ export function fields(lab: TestLab): void {
       const { a, at } = await tenantWith([cm('1')]);
       await a.create('app', { ...at(1), wait: true, waitFor: [{ type: 'batch/Job' }, { type: 'batch/Jbo' }] });
       expect(await a.fails('app', 'RenderFailed')).toContain('spec.waitFor[1].type');
+    });
+
+    test('waitFor may name the type of a CRD in the chart, though the chart makes no object of it', async () => {
+      const { a, at } = await tenantWith([widgetCrd('unused.example.com')]);
+      await grantEverywhere(lab, a, ['apiextensions.k8s.io']);
+      await a.create('app', { ...at(1), wait: true, waitFor: [{ type: 'unused.example.com/Widget' }] });
+      expect((await a.reaches('app', 'Deployed')).status?.revision).toBe(1);
     });
 
     test('waitFor waits for a custom resource', async () => {
