@@ -12,7 +12,12 @@ export type Topic = (typeof TOPICS)[number];
 /** What one pass leaves for the next one over the same object. It is lost at a restart, so safety never rests on it. */
 export interface Memo {
   /** The install or upgrade that is under way, until the status says how it ended. `cause` is set once it has failed. */
-  attempt?: { inputs: string | undefined; revision?: number; cause?: Progress['cause'] };
+  attempt?: {
+    inputs: string | undefined;
+    generation: number | undefined;
+    revision?: number;
+    cause?: Progress['cause'];
+  };
   /** Where a wait for workloads takes up again. */
   firstUnready?: number;
   /** Our last call that changed the release, if it failed or was cut off. */

@@ -12,7 +12,9 @@ import { endRollback, rollBack } from './rollback.ts';
  */
 export async function endCutOffAttempt(state: ReleaseState, history: Revision[], { inputs }: Desired, pass: Pass) {
   const { attempt } = pass.memo;
-  if (attempt?.inputs !== inputs || (state.state !== 'failed-upgrade' && state.state !== 'outdated')) return undefined;
+  // After an edit, such as a suspension, the release may be someone else's work.
+  if (attempt?.inputs !== inputs || attempt.generation !== pass.request.object.metadata.generation) return undefined;
+  if (state.state !== 'failed-upgrade' && state.state !== 'outdated') return undefined;
   const { cause } = attempt;
   if (cause !== undefined)
     return endRollback(cause, pass, async () =>

@@ -54,8 +54,9 @@ export async function begin(
     ...(reporter.status.placed ?? []),
     ...placedOutside(deployer.namespace, without(plan.managed, found)),
   ]);
+  const { generation } = pass.request.object.metadata;
   const announce = (revision: number): Promise<void> => {
-    if (draft.action !== 'rollback') pass.memo.attempt = { inputs: draft.inputs, revision };
+    if (draft.action !== 'rollback') pass.memo.attempt = { inputs: draft.inputs, generation, revision };
     return reporter.progress(wordsFor(draft, draft.action, pass).doing, {
       ...fields,
       placed: placed.length > 0 ? placed : undefined,

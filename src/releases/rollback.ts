@@ -77,7 +77,7 @@ export async function undo(failure: ReleaseFailure, desired: Desired, pass: Pass
     said: details.said && bounded(details.said, 2048),
     secretInputs: details.secretInputs,
   };
-  pass.memo.attempt = { inputs: desired.inputs, cause };
+  pass.memo.attempt = { inputs: desired.inputs, generation: pass.request.object.metadata.generation, cause };
   const history = await historyOf(pass);
   return endRollback(cause, pass, () => rollBack(state.to, history, pass, { cause }));
 }
