@@ -73,6 +73,11 @@ spec:
                             type: integer
                             minimum: -9007199254740991
                             maximum: 9007199254740991
+                          foundReplicas:
+                            description: "Of a StatefulSet: its size when this attempt began."
+                            type: integer
+                            minimum: -9007199254740991
+                            maximum: 9007199254740991
                           created:
                             description: No deployed revision has listed it, and it did not exist before.
                             type: boolean
@@ -130,6 +135,11 @@ spec:
                               type: string
                           replicas:
                             description: Of a StatefulSet whose manifest sets them.
+                            type: integer
+                            minimum: -9007199254740991
+                            maximum: 9007199254740991
+                          foundReplicas:
+                            description: "Of a StatefulSet: its size when this attempt began."
                             type: integer
                             minimum: -9007199254740991
                             maximum: 9007199254740991

@@ -26,6 +26,7 @@ const listedObject = z.object({
   name: z.string(),
   marks: marks.optional().describe('Its keep, allow-delete and hand-over annotations in the manifest.'),
   replicas: z.int().optional().describe('Of a StatefulSet whose manifest sets them.'),
+  foundReplicas: z.int().optional().describe('Of a StatefulSet: its size when this attempt began.'),
   created: z.boolean().optional().describe('No deployed revision has listed it, and it did not exist before.'),
 });
 

@@ -15,8 +15,8 @@ interface Entry {
   fieldsV1?: Table;
 }
 
-/** Those who wrote a release's objects before: a client-side Helm, Tiller, Flux, and our own earlier Repair. */
-const PREDECESSORS = /^(helm|helm-controller|helm-tenancy|tiller|Go-http-client)$/;
+/** Those who wrote a release's objects before: a client-side Helm, Tiller, Flux, Terraform, and our own earlier Repair. */
+const PREDECESSORS = /^(helm|helm-controller|helm-tenancy|tiller|Go-http-client|terraform-provider-helm.*)$/;
 
 function entriesOf(live: KubeObject): Entry[] {
   return listAt(live, 'metadata', 'managedFields') as Entry[];

@@ -12,13 +12,14 @@ export function summarize(number: number, chart: Listing['chart'], listed: Liste
   const objects = listed
     .toSorted((a, b) => Number(a.kind === 'ConfigMap') - Number(b.kind === 'ConfigMap'))
     .slice(0, MAX_OBJECTS)
-    .map(({ apiVersion, kind, namespace, name, marks, replicas, created }) => ({
+    .map(({ apiVersion, kind, namespace, name, marks, replicas, foundReplicas, created }) => ({
       apiVersion,
       kind,
       namespace,
       name,
       marks,
       replicas,
+      foundReplicas,
       created,
     }));
   return {
@@ -75,8 +76,11 @@ export function withAttempt(summary: Summary, attempt: RevisionSummary, isInstal
 
 /** A stored revision has failed. It may be another command's than the attempt that was noted under its number. */
 export function withFailure(summary: Summary, failed: RevisionSummary, isInstall: boolean): Summary {
-  const created = new Set(summary.attempt?.objects.filter((it) => it.created).map(refId));
-  const objects = failed.objects.map((it) => ({ ...it, created: created.has(refId(it)) || undefined }));
+  const noted = new Map(summary.attempt?.objects.map((it) => [refId(it), it]));
+  const objects = failed.objects.map((it) => {
+    const { created, foundReplicas } = noted.get(refId(it)) ?? {};
+    return { ...it, created, foundReplicas };
+  });
   const deployed = failed.number > (summary.deployed?.number ?? 0) ? summary.deployed : undefined;
   return withAttempt({ ...summary, deployed }, { ...failed, objects }, isInstall);
 }

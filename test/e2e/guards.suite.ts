@@ -125,6 +125,31 @@ export function guardsSuite(lab: TestLab, peers: Governing, major: 3 | 4): void 
       },
     );
 
+    test("a test hook with the name of a claim that another release's install hook has made", async () => {
+      const { chart, helm } = await someone();
+      await helm(`install own ${await chart('app', volumeClaim('shared', hook('pre-install')))}`);
+      const tested = await chart('app', SETTINGS, volumeClaim('shared', hook('test')));
+      expect(await helm(`install other ${tested}`)).toMatchObject(refused('DataAtRisk'));
+    });
+
+    test('a chart that stops setting replicas, in a release that the webhook has never seen', async () => {
+      const { a, chart, helm } = await someone();
+      await helm(`install app ${await chart('app', statefulSet(3))}`);
+      await lab.cluster.kubectl(['delete', 'releasesummaries', '--all', `-n=${a.namespace}`]);
+      const unsized = await chart('app', statefulSet(undefined));
+      expect(await helm(`upgrade app ${unsized}`)).toMatchObject(refused('DataAtRisk'));
+    });
+
+    test('a rollback to fewer replicas than its failed upgrade found', async () => {
+      const { a, chart, helm } = await someone();
+      await helm(`install app ${await chart('app', statefulSet(1))}`);
+      await a.kubectl(['scale', 'statefulset/db', '--replicas=3']);
+      const failing = await chart('app', statefulSet(5), failingHook('bad'));
+      await helm(`upgrade app ${failing}${major === 4 ? ' --force-conflicts' : ''}`);
+      expect(await helm('rollback app')).toMatchObject(refused('DataAtRisk'));
+      expect((await a.read(STATEFUL_SETS, 'db')).spec.replicas).toBe(5);
+    });
+
     test('--force, which would reset the size that someone else has given a StatefulSet', async () => {
       const { a, chart, helm, paste } = await someone();
       const app = await chart('app', statefulSet(undefined));
@@ -136,6 +161,10 @@ export function guardsSuite(lab: TestLab, peers: Governing, major: 3 | 4): void 
       const forced = await helm(`upgrade app ${app} ${force}`);
       expect(forced.stderr).toMatch(/from 3 replicas to 1.*\[DataAtRisk\]/);
       expect(await replicas()).toBe(3);
+      const object = `apps/StatefulSet/${a.namespace}/db`;
+      expect(lab.auditRecords()).toContainEqual(
+        expect.objectContaining({ object, releaseName: 'app', verdict: 'denied' }),
+      );
       await paste(forced.stderr);
       expect(await helm(`upgrade app ${app} ${force}`)).toMatchObject(PASSES);
       expect(await replicas()).toBe(1);

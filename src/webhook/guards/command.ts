@@ -1,4 +1,7 @@
+import { STATEFUL_SETS } from '../../api/built-in.ts';
 import type { ListedObject, Summary } from '../../api/release-summary.ts';
+import { mapConcurrently } from '../../async/map-concurrently.ts';
+import { isStatefulSet, ordinalsOf } from '../../manifest/data.ts';
 import { refId } from '../../manifest/refs.ts';
 import { withCode } from '../../naming/commands.ts';
 import { holderId } from '../../naming/holder.ts';
@@ -68,7 +71,12 @@ async function firstObjection(command: Command): Promise<Verdict> {
 async function changeBy(command: Command): Promise<(summary: Summary) => Summary> {
   const { action, listing, revision, owners, user } = command;
   if (action === 'uninstall' || listing === undefined) return (summary) => summary;
-  const attempt = summarize(revision, listing.chart, await withCreated(command, listing.objects));
+  const objects = await withCreated(command, listing.objects);
+  const attempt = summarize(
+    revision,
+    listing.chart,
+    await mapConcurrently(objects, (it) => withFoundSize(command, it)),
+  );
   const base = action === 'install' ? attempt : baseOf(action, command.summary);
   if (!attempt.partial && (base === undefined || base.partial)) attempt.baseUnseen = true;
   const controlled = controlledBy(command);
@@ -90,4 +98,10 @@ async function withCreated({ live, summary }: Command, objects: ListedObject[]):
     if (found === undefined || found === 'unreadable') created.add(refId(object));
   }
   return objects.map((object) => ({ ...object, created: created.has(refId(object)) || undefined }));
+}
+
+async function withFoundSize({ context, signal, action }: Command, object: ListedObject): Promise<ListedObject> {
+  if (action !== 'upgrade' || !isStatefulSet(object)) return object;
+  const live = await context.kube.get(STATEFUL_SETS, object, signal);
+  return { ...object, foundReplicas: live && ordinalsOf(live).count };
 }

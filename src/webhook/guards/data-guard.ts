@@ -13,6 +13,7 @@ import { type Command, isVisible, visibleData } from './review.ts';
 import { guardUninstall } from './uninstall-guard.ts';
 
 const RETENTION = 'persistentVolumeClaimRetentionPolicy';
+const LATER_EVENT = /test|-delete/;
 
 /** Refuses a command with which data would go that nobody has let go. */
 export async function guardData(command: Command): Promise<Verdict | undefined> {
@@ -34,8 +35,9 @@ async function guardHooks(command: Command, { hooks }: Listing): Promise<Verdict
     );
   const now = await replacedOn((event) => event.endsWith(`-${action}`));
   // Helm makes way for a test or a delete hook before it writes any record, so this is the last moment to refuse one.
-  const later = await replacedOn((event) => event === 'test' || event.endsWith('-delete'));
-  const replaced = [...now, ...later.filter(({ annotations }) => !annotations[HOOK_ANNOTATION])].filter(
+  const later = await replacedOn((event) => LATER_EVENT.test(event));
+  const isLeftover = ({ annotations }: AtRisk): boolean => LATER_EVENT.test(annotations[HOOK_ANNOTATION] ?? '');
+  const replaced = [...now, ...later.filter((it) => !isLeftover(it))].filter(
     (it) => !mayBeDeleted(it) && !it.annotations[HOOK_DELETE_POLICY]?.includes('hook-succeeded'),
   );
   if (replaced.length === 0) return undefined;
@@ -79,19 +81,20 @@ async function guardRevision(
 
 async function scaledDown(command: Command, listing: Listing, before: ListedObject[]): Promise<AtRisk[]> {
   const { context, signal, action, summary } = command;
-  const replicasIn = (objects: ListedObject[] | undefined, id: string): number | undefined =>
-    objects?.find((it) => refId(it) === id)?.replicas;
+  const like = (id: string, objects?: ListedObject[]) => objects?.find((it) => refId(it) === id);
   const found: AtRisk[] = [];
   for (const { whenScaled, start, ...object } of listing.objects.filter(isStatefulSet)) {
     const id = refId(object);
-    const undoesFailure = action === 'rollback' && summary?.attempt !== undefined;
-    if (undoesFailure && (object.replicas ?? 1) >= (replicasIn(summary.deployed?.objects, id) ?? 1)) continue;
+    // The rollback of a failed upgrade may take away the pods that it added, and none that it found.
+    const failed = action === 'rollback' ? like(id, summary?.attempt?.objects) : undefined;
+    const sizeBefore = failed?.foundReplicas ?? like(id, summary?.deployed?.objects)?.replicas ?? 1;
+    if (failed !== undefined && (object.replicas ?? 1) >= sizeBefore) continue;
     const live = await context.kube.get(STATEFUL_SETS, object, signal);
     if (live === undefined) continue;
     // A field that the chart lacks stays if someone else has set it, and goes if an earlier revision did.
     const staying = (field: string): unknown => (isOnlyHelms(live, field) ? undefined : valueAt(live, 'spec', field));
-    // Replicas that neither revision sets are an autoscaler's, and Helm leaves them alone.
-    const isSized = (object.replicas ?? replicasIn(before, id)) !== undefined;
+    // Replicas that no revision has set are an autoscaler's, and Helm leaves them alone.
+    const isSized = (object.replicas ?? like(id, before)?.replicas) !== undefined || isOnlyHelms(live, 'replicas');
     const changed = {
       ...(isSized && { replicas: object.replicas }),
       ordinals: start === undefined ? staying('ordinals') : { start },
