@@ -55,3 +55,8 @@ export function splitApiVersion(apiVersion: string): Pick<Resource, 'group' | 'v
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
+
+export function wasCreatedSince(time: number, { creationTimestamp = '' }: ObjectMeta): boolean {
+  // Creation times are cut to the second.
+  return Date.parse(creationTimestamp) + 1000 > time;
+}

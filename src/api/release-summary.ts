@@ -26,7 +26,6 @@ const listedObject = z.object({
   name: z.string(),
   marks: marks.optional().describe('Its keep, allow-delete and hand-over annotations in the manifest.'),
   replicas: z.int().optional().describe('Of a StatefulSet whose manifest sets them.'),
-  foundReplicas: z.int().optional().describe('Of a StatefulSet: its size when this attempt began.'),
   created: z.boolean().optional().describe('No deployed revision has listed it, and it did not exist before.'),
 });
 
@@ -37,6 +36,7 @@ const revision = z.object({
   objects: z.array(listedObject),
   consent: z.string().optional().describe('Its label replace-chart, which Helm passes on to the next revision.'),
   secretsIn: z.array(z.string()).optional().describe('The other namespaces in which it has Secrets.'),
+  since: time.optional().describe('When the attempt began. What is older is not of its making.'),
   baseUnseen: z.boolean().optional().describe('It is pending, and not all that it starts from was seen.'),
   partial: z.boolean().optional().describe('It has more objects than are listed here.'),
 });
@@ -56,6 +56,9 @@ export const releaseSummarySpec = z.object({
   storageNamespace: z.string().describe("The namespace of Helm's records."),
   deployed: revision.optional().describe('The newest revision that was seen to succeed.'),
   attempt: revision.optional().describe('A newer revision that is pending or has failed.'),
+  uninstalled: revision
+    .optional()
+    .describe('The newest revision of a release that was uninstalled and kept its history.'),
   neverDeployed: z.boolean().optional().describe('It was seen from its install on, and no revision has succeeded.'),
   rollbackFailed: z.boolean().optional().describe('A rollback has failed since the deployed revision.'),
   owner: z.string().optional().describe('The object that last owned it, as group/kind/namespace/name.'),

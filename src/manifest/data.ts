@@ -1,6 +1,6 @@
 import { type KubeObject, type ObjectMeta, splitApiVersion } from '../api/object.ts';
 import type { VolumeClaim } from '../kube/volume-claims.ts';
-import { listAt, valueAt } from '../naming/field-values.ts';
+import { listAt, textAt, valueAt } from '../naming/field-values.ts';
 import { listOf } from '../naming/quote.ts';
 import type { Policy } from '../policy/policy.ts';
 
@@ -78,6 +78,13 @@ export function ordinalsOf(set: KubeObject): { start: number; count: number } {
     start: Number(valueAt(set, 'spec', 'ordinals', 'start') ?? 0),
     count: Number(valueAt(set, 'spec', 'replicas') ?? 1),
   };
+}
+
+/** The claims that a StatefulSet's pods have, by ordinal. */
+export function claimNamesOf(set: KubeObject, { start, count } = ordinalsOf(set)): string[] {
+  const templates = listAt(set, 'spec', 'volumeClaimTemplates').map((it) => textAt(it, 'metadata', 'name'));
+  const ordinals = Array.from({ length: Math.min(count, 1000) }, (_, at) => start + at);
+  return ordinals.flatMap((ordinal) => templates.map((name) => `${name}-${set.metadata.name}-${ordinal}`));
 }
 
 export function isStatefulSet({ apiVersion, kind }: Type): boolean {

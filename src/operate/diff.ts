@@ -113,8 +113,9 @@ async function checked(
   let { snapshot } = proposal;
   try {
     await vet(proposal, release);
+    if (isAdoptedAsItIs(proposal, release)) return { snapshot };
     // The API server cannot rule on objects whose CRDs are yet to come.
-    if (failure === undefined && !snapshot.crds?.objects.length && !isAdoptedAsItIs(proposal, release))
+    if (failure === undefined && !snapshot.crds?.objects.length)
       snapshot = await release.engine
         .check(snapshot, { readOnly: true })
         .catch(failing(draft.action, [draft, ...snapshot.earlier]));

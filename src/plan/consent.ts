@@ -1,9 +1,10 @@
 import { VOLUME_CLAIMS } from '../api/built-in.ts';
 import { ReleaseFailure } from '../api/failure.ts';
 import type { ObjectRef } from '../api/helm-release.ts';
-import type { KubeObject, ObjectMeta } from '../api/object.ts';
+import { type KubeObject, type ObjectMeta, wasCreatedSince } from '../api/object.ts';
 import {
   ALLOW_DELETE,
+  claimNamesOf,
   isStatefulSet,
   ordinalsOf,
   RESOURCE_POLICY,
@@ -13,9 +14,7 @@ import {
 } from '../manifest/data.ts';
 import { describeRef, refsOf } from '../manifest/refs.ts';
 import { matchesObject } from '../manifest/spec-types.ts';
-import { listAt, textAt } from '../naming/field-values.ts';
 import { listOf } from '../naming/quote.ts';
-import { isYoungerThan } from './ownership.ts';
 import type { AtRisk } from './parts.ts';
 import type { Stored } from './revision.ts';
 import type { Change, Snapshot } from './snapshot.ts';
@@ -50,11 +49,11 @@ export const UNDOING = 'the rollback of the failed revision that created it';
 
 /** The failed revision that this change rolls back by itself, if it does. */
 export function undoneRevision({ action, rules, earlier: [latest] }: Change): Stored | undefined {
-  return action === 'rollback' && !rules.byPerson && latest?.revision.status === 'failed' ? latest : undefined;
+  return action === 'rollback' && rules.isUndo && latest?.revision.status === 'failed' ? latest : undefined;
 }
 
 function wasCreatedBy(stored: Stored, metadata: ObjectMeta): boolean {
-  return !stored.preexisting.includes(metadata.uid ?? '') && isYoungerThan(stored, metadata);
+  return !stored.preexisting.includes(metadata.uid ?? '') && wasCreatedSince(stored.deployedAt, metadata);
 }
 
 /** Whether the revision made this object, and every claim that would go with it. A new owner may have found old claims. */
@@ -72,13 +71,6 @@ function claimsOfSet(set: KubeObject, { claims }: Snapshot): ObjectMeta[] {
   return claims
     .map((it) => it.metadata)
     .filter(({ namespace, name }) => namespace === set.metadata.namespace && names.has(name));
-}
-
-/** The claims that a StatefulSet's pods have, by ordinal. */
-export function claimNamesOf(set: KubeObject, { start, count } = ordinalsOf(set)): string[] {
-  const templates = listAt(set, 'spec', 'volumeClaimTemplates').map((it) => textAt(it, 'metadata', 'name'));
-  const ordinals = Array.from({ length: Math.min(count, 1000) }, (_, at) => start + at);
-  return ordinals.flatMap((ordinal) => templates.map((name) => `${name}-${set.metadata.name}-${ordinal}`));
 }
 
 /** Consent is given for the object itself, or for each of the claims that would go with it. */

@@ -1,5 +1,5 @@
 import type { ObjectRef } from '../api/helm-release.ts';
-import type { KubeObject, ObjectMeta } from '../api/object.ts';
+import { type KubeObject, wasCreatedSince } from '../api/object.ts';
 import { isHook, type Manifest, objectsOf } from '../manifest/hooks.ts';
 import { isOffered, type Owner, ownershipOf } from '../manifest/ownership.ts';
 import { refId } from '../manifest/refs.ts';
@@ -55,13 +55,9 @@ function hasMade(stored: Listing, live: KubeObject): boolean {
   const { status, legacy } = stored.revision;
   // helm-crd marked nothing, so for its revisions the time at which the object appeared has to tell.
   return (
-    (status !== 'failed' && status !== 'pending') || (legacy !== undefined && isYoungerThan(stored, live.metadata))
+    (status !== 'failed' && status !== 'pending') ||
+    (legacy !== undefined && wasCreatedSince(stored.deployedAt, live.metadata))
   );
-}
-
-export function isYoungerThan({ deployedAt }: Listing, { creationTimestamp = '' }: ObjectMeta): boolean {
-  // Creation times are cut to the second.
-  return Date.parse(creationTimestamp) + 1000 > deployedAt;
 }
 
 export function refOf({ apiVersion, kind, metadata: { namespace, name } }: KubeObject): ObjectRef {

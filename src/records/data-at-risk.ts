@@ -1,11 +1,20 @@
 import { STATEFUL_SETS } from '../api/built-in.ts';
-import type { ObjectMeta } from '../api/object.ts';
-import type { ListedObject, Summary } from '../api/release-summary.ts';
+import { type KubeObject, type ObjectMeta, wasCreatedSince } from '../api/object.ts';
+import type { ListedObject, RevisionSummary, Summary } from '../api/release-summary.ts';
 import { listVolumeClaims, type OwnedClaim } from '../kube/volume-claims.ts';
-import { ALLOW_DELETE, consentOn, isStatefulSet, whyHoldsData, whyTypeHoldsData } from '../manifest/data.ts';
-import { describeRef } from '../manifest/refs.ts';
+import {
+  ALLOW_DELETE,
+  claimNamesOf,
+  consentOn,
+  isStatefulSet,
+  whyHoldsData,
+  whyTypeHoldsData,
+} from '../manifest/data.ts';
+import { annotatedRelease } from '../manifest/ownership.ts';
+import { describeRef, refId } from '../manifest/refs.ts';
 import { annotateCommand } from '../naming/commands.ts';
 import { listOf } from '../naming/quote.ts';
+import { type StoredRelease, sameRelease } from '../naming/stored-release.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { LiveObjects } from './live-objects.ts';
 import { marksOn } from './summary.ts';
@@ -17,6 +26,10 @@ export interface AtRisk {
   why: string;
   /** Those of the live object. */
   annotations: Record<string, string>;
+  /** Whether those were read from it. Otherwise they are only the marks that were seen to be written. */
+  wasRead?: boolean;
+  /** The volume claims that would go with it. */
+  claims: ObjectMeta[];
 }
 
 const MOST_NAMED = 3;
@@ -45,9 +58,38 @@ export async function holdingData(
         : read;
     const whole = isStatefulSet(object) ? await live.kube.get(STATEFUL_SETS, object, live.signal) : undefined;
     const why = whyHoldsData({ ...whole, ...object, metadata }, { claims, isDataType: policy.isDataType });
-    if (why && !metadata.deletionTimestamp) found.push({ object, why, annotations: metadata.annotations ?? {} });
+    if (why === undefined || metadata.deletionTimestamp) continue;
+    const taken = claimsGoingWith({ ...whole, ...object, metadata }, claims);
+    found.push({ object, why, annotations: metadata.annotations ?? {}, wasRead: read !== 'unreadable', claims: taken });
   }
   return found;
+}
+
+/** The claims that an object owns, and those that bear the names of a StatefulSet's. */
+export function claimsGoingWith(live: KubeObject, claims: OwnedClaim[]): ObjectMeta[] {
+  const names = new Set(isStatefulSet(live) ? claimNamesOf(live) : []);
+  const { uid = '', namespace } = live.metadata;
+  return claims
+    .filter(
+      ({ ownerUids, metadata }) =>
+        ownerUids.includes(uid) || (metadata.namespace === namespace && names.has(metadata.name)),
+    )
+    .map(({ metadata }) => metadata);
+}
+
+/** Whether a failed attempt made this object and every claim that would go with it, so that undoing it may delete them. */
+export function wasMadeBy(attempt: RevisionSummary | undefined, release: StoredRelease, found: AtRisk): boolean {
+  const wasAbsent = attempt?.objects.find((it) => refId(it) === refId(found.object))?.created === true;
+  // The attempt may have failed before it came to this object, whose name someone else has used since.
+  const isOurs = !found.wasRead || sameRelease(annotatedRelease({ name: '', annotations: found.annotations }), release);
+  return wasAbsent && isOurs && !hasClaimsFromBefore(attempt, found);
+}
+
+/** A new StatefulSet or operator takes over the claims that an earlier one has left. */
+export function hasClaimsFromBefore(attempt: RevisionSummary | undefined, { claims }: Pick<AtRisk, 'claims'>): boolean {
+  return claims.some(
+    (claim) => consentOn(claim) !== 'allow-delete' && !wasCreatedSince(Date.parse(attempt?.since ?? ''), claim),
+  );
 }
 
 /** An uninstall goes by the `keep` in the manifest alone. */

@@ -12,14 +12,13 @@ export function summarize(number: number, chart: Listing['chart'], listed: Liste
   const objects = listed
     .toSorted((a, b) => Number(a.kind === 'ConfigMap') - Number(b.kind === 'ConfigMap'))
     .slice(0, MAX_OBJECTS)
-    .map(({ apiVersion, kind, namespace, name, marks, replicas, foundReplicas, created }) => ({
+    .map(({ apiVersion, kind, namespace, name, marks, replicas, created }) => ({
       apiVersion,
       kind,
       namespace,
       name,
       marks,
       replicas,
-      foundReplicas,
       created,
     }));
   return {
@@ -76,13 +75,10 @@ export function withAttempt(summary: Summary, attempt: RevisionSummary, isInstal
 
 /** A stored revision has failed. It may be another command's than the attempt that was noted under its number. */
 export function withFailure(summary: Summary, failed: RevisionSummary, isInstall: boolean): Summary {
-  const noted = new Map(summary.attempt?.objects.map((it) => [refId(it), it]));
-  const objects = failed.objects.map((it) => {
-    const { created, foundReplicas } = noted.get(refId(it)) ?? {};
-    return { ...it, created, foundReplicas };
-  });
+  const created = new Set(summary.attempt?.objects.filter((it) => it.created).map(refId));
+  const objects = failed.objects.map((it) => ({ ...it, created: created.has(refId(it)) || undefined }));
   const deployed = failed.number > (summary.deployed?.number ?? 0) ? summary.deployed : undefined;
-  return withAttempt({ ...summary, deployed }, { ...failed, objects }, isInstall);
+  return withAttempt({ ...summary, deployed }, { ...failed, objects, since: summary.attempt?.since }, isInstall);
 }
 
 export function withDeployed(summary: Summary, deployed: RevisionSummary): Summary {
@@ -92,6 +88,7 @@ export function withDeployed(summary: Summary, deployed: RevisionSummary): Summa
     ...summary,
     deployed,
     attempt: undefined,
+    uninstalled: undefined,
     neverDeployed: undefined,
     rollbackFailed: undefined,
     // Consent to another chart is spent once that chart runs.

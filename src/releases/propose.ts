@@ -159,8 +159,9 @@ function isPremature(proposal: Proposal): boolean {
 export async function vet(proposal: Proposal, release: Release): Promise<void> {
   const { draft, snapshot, plan, adoption, failure } = proposal;
   if (adoption !== undefined) checkAdoption(adoption, draft.chart.metadata.name, plan);
-  // Without `lookup`, a chart may seem to drop what it would keep.
-  if (plan.refusal !== undefined && (failure === undefined || plan.refusal.reason !== 'DataAtRisk')) throw plan.refusal;
+  // Without `lookup`, a chart may seem to drop what it would keep. An adoption as it is takes no step of the plan.
+  const mayBeHarmless = failure !== undefined || isAdoptedAsItIs(proposal, release);
+  if (plan.refusal !== undefined && !(mayBeHarmless && plan.refusal.reason === 'DataAtRisk')) throw plan.refusal;
   await authorize(snapshot, plan, release);
   if (failure !== undefined && !isPremature(proposal)) throw failure;
   if (failure === undefined) await checkAwaitedTypes([...(snapshot.crds?.objects ?? []), ...draft.objects], release);

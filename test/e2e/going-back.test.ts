@@ -1,9 +1,11 @@
 import { describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { CONFIG_MAPS, VOLUME_CLAIMS } from '../../src/api/built-in.ts';
 import { command } from '../lab/command.ts';
 import { soon, type Tenant } from '../lab/tenant.ts';
 import { useLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
+import { uidOf } from './arrange.ts';
 import { configMap, failingHook, statefulSet, templates, volumeClaim } from './objects.ts';
 
 const lab = useLab();
@@ -165,5 +167,30 @@ describe.concurrent('as a tenant with only edit', () => {
       expect(result).toMatchObject({ exitCode: 2, stdout: '', stderr: expect.stringMatching(/cannot tell.*--policy/) });
       expect(result.stderr).not.toContain('has no spec.repositories.default');
     }
+  });
+});
+
+describe.concurrent('after Helm by hand', () => {
+  const url = (a: Tenant, version: string) => `${lab.charts.url}/${a.namespace}-${version}.tgz`;
+
+  test('resume keeps the claim that a failed upgrade has made meanwhile', async () => {
+    const a = await installed({}, volumeClaim('by-hand'), failingHook('bad'));
+    await run(a, 'suspend', 'app');
+    await expect(a.helm('upgrade', `${a.namespace}-app`, url(a, '2.0.0'))).rejects.toThrow('bad');
+    expect((await run(a, 'resume', 'app')).stdout).toContain('DataAtRisk');
+    expect(await uidOf(a, VOLUME_CLAIMS, 'by-hand')).toBeDefined();
+  });
+
+  test('a StatefulSet that was scaled up is adopted as it is, with no consent', async () => {
+    const a = await lab.tenant();
+    const set = statefulSet('db', { replicas: 1, persistentVolumeClaimRetentionPolicy: { whenScaled: 'Delete' } });
+    await lab.charts.publish(a.namespace, templates(set), '1.0.0');
+    await a.helm('install', 'scaled', url(a, '1.0.0'));
+    await a.kubectl(['scale', 'statefulset/db', '--replicas=3']);
+    const { stdout: input } = await run(a, 'adopt', 'scaled', '--repo', lab.charts.url);
+    const { stdout } = await command(lab, ['diff', '-f', '-'], { input });
+    expect(stdout).toContain('would be adopted as it is');
+    await lab.cluster.kubectl(['apply', '--filename=-'], parse(input));
+    expect((await a.reaches('scaled', 'Deployed')).status?.revision).toBe(1);
   });
 });

@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { CONFIG_MAPS, SECRETS, STATEFUL_SETS, VOLUME_CLAIMS } from '../../src/api/built-in.ts';
 import { crossplane, flux, k3s, ours } from '../lab/governed.ts';
@@ -28,6 +29,12 @@ const PASSES = { failed: false };
 async function hasClaim(a: Tenant, name = 'data'): Promise<boolean> {
   const claim = await a.read(VOLUME_CLAIMS, name);
   return claim !== undefined && claim.metadata.deletionTimestamp === undefined;
+}
+
+/** A claim that is older than whatever follows, even by timestamps that are cut to the second. */
+async function oldClaim(a: Tenant, name: string): Promise<void> {
+  await a.kube.create(VOLUME_CLAIMS, volumeClaim(name, { namespace: a.namespace }), soon());
+  await setTimeout(2000);
 }
 
 function statefulSet(replicas: number | undefined, whenScaled: string | null = 'Delete') {
@@ -140,14 +147,58 @@ export function guardsSuite(lab: TestLab, peers: Governing, major: 3 | 4): void 
       expect(await helm(`upgrade app ${unsized}`)).toMatchObject(refused('DataAtRisk'));
     });
 
-    test('a rollback to fewer replicas than its failed upgrade found', async () => {
+    test('a rollback that scales away a claim from before its failed upgrade', async () => {
       const { a, chart, helm } = await someone();
       await helm(`install app ${await chart('app', statefulSet(1))}`);
       await a.kubectl(['scale', 'statefulset/db', '--replicas=3']);
+      await oldClaim(a, 'data-db-2');
       const failing = await chart('app', statefulSet(5), failingHook('bad'));
       await helm(`upgrade app ${failing}${major === 4 ? ' --force-conflicts' : ''}`);
       expect(await helm('rollback app')).toMatchObject(refused('DataAtRisk'));
       expect((await a.read(STATEFUL_SETS, 'db')).spec.replicas).toBe(5);
+    });
+
+    test('each way of undoing a failure, if its new StatefulSet has found an old claim', async () => {
+      const { a, chart, helm } = await someone();
+      const set = statefulSet(1);
+      const deleting = {
+        ...set,
+        spec: { ...set.spec, persistentVolumeClaimRetentionPolicy: { whenDeleted: 'Delete' } },
+      };
+      const [empty, broken] = [
+        await chart('app', SETTINGS),
+        await chart('app', SETTINGS, deleting, failingHook('bad')),
+      ];
+      await oldClaim(a, 'data-db-0');
+      await helm(`install app ${empty}`);
+      expect((await helm(`upgrade app ${broken} --cleanup-on-fail`)).stderr).toContain('[DataAtRisk]');
+      expect(await helm('rollback app')).toMatchObject(refused('DataAtRisk'));
+      expect(await uidOf(a, STATEFUL_SETS, 'db')).toBeDefined();
+      expect(await helm('uninstall app')).toMatchObject(QUIETLY);
+
+      const { stderr } = await helm(`install app ${broken} ${atomic} --timeout=2s`);
+      expect(stderr).toMatch(/StatefulSet \S+\/db .* was there before its failed install.*\[DataAtRisk\]/);
+      // Someone else need not wait out the minute.
+      const [, record] = /delete Secret \S+\/(\S+),/.exec(stderr) ?? [];
+      if (record) await lab.cluster.kubectl(['delete', `secret/${record}`, `-n=${a.namespace}`]);
+      expect(await helm(`upgrade --install app ${await chart('app', SETTINGS, deleting)}`)).toMatchObject(PASSES);
+    });
+
+    test.each([
+      ['a failed upgrade never came to it', (failing: string) => [`upgrade app ${failing}`]],
+      [
+        'an uninstall deleted it',
+        (failing: string) => [`upgrade app ${failing} --no-hooks`, 'uninstall app --keep-history'],
+      ],
+    ])("a rollback that would delete someone else's claim by its name, after %s", async (_, commands) => {
+      const { a, chart, helm } = await someone();
+      const early = { ...invalidService('bad'), metadata: { name: 'bad', ...hook('pre-upgrade') } };
+      await helm(`install app ${await chart('app', SETTINGS)}`);
+      for (const command of commands(await chart('app', SETTINGS, DATA, early))) await helm(command);
+      await a.kubectl(['patch', 'pvc/data', '--type=merge', '-p={"metadata":{"finalizers":null}}']);
+      expect(await helm(`install other ${await chart('app', DATA)}`)).toMatchObject(PASSES);
+      expect(await helm('rollback app 1')).toMatchObject(refused('DataAtRisk'));
+      expect(await hasClaim(a)).toBe(true);
     });
 
     test('--force, which would reset the size that someone else has given a StatefulSet', async () => {
@@ -440,6 +491,15 @@ export function guardsSuite(lab: TestLab, peers: Governing, major: 3 | 4): void 
       const taking = `upgrade app ${await broken(volumeClaim('found'))} ${atomic} --take-ownership --timeout=5s`;
       expect(await helm(taking)).toMatchObject(refused('DataAtRisk'));
       expect(await hasClaim(a, 'found')).toBe(true);
+    });
+
+    test('a rollback that scales away only the claims that its failed upgrade added', async () => {
+      const { a, chart, helm } = await someone();
+      await helm(`install app ${await chart('app', statefulSet(1))}`);
+      await oldClaim(a, 'data-db-0');
+      await helm(`upgrade app ${await chart('app', statefulSet(2), failingHook('bad'))}`);
+      await a.kube.create(VOLUME_CLAIMS, volumeClaim('data-db-1', { namespace: a.namespace }), soon());
+      expect(await helm('rollback app')).toMatchObject(QUIETLY);
     });
 
     test("Flux's writes under an account that nobody listed, with its remedies and its own uninstall", async () => {

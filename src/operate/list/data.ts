@@ -2,10 +2,9 @@ import { STATEFUL_SETS, VOLUME_CLAIMS } from '../../api/built-in.ts';
 import { type KubeObject, type ObjectMeta, type Resource, splitApiVersion, typeMetaOf } from '../../api/object.ts';
 import { ignoring } from '../../kube/errors.ts';
 import { ownersOfClaim } from '../../kube/volume-claims.ts';
-import { ordinalsOf, whyHoldsData, whyTypeHoldsData } from '../../manifest/data.ts';
+import { claimNamesOf, ordinalsOf, whyHoldsData, whyTypeHoldsData } from '../../manifest/data.ts';
 import { annotatedRelease } from '../../manifest/ownership.ts';
 import { sameType } from '../../naming/governed-kind.ts';
-import { claimNamesOf } from '../../plan/consent.ts';
 import { HELM_OBJECTS } from '../../records/live-objects.ts';
 import type { Survey } from '../survey.ts';
 

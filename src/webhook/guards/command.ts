@@ -1,7 +1,4 @@
-import { STATEFUL_SETS } from '../../api/built-in.ts';
 import type { ListedObject, Summary } from '../../api/release-summary.ts';
-import { mapConcurrently } from '../../async/map-concurrently.ts';
-import { isStatefulSet, ordinalsOf } from '../../manifest/data.ts';
 import { refId } from '../../manifest/refs.ts';
 import { withCode } from '../../naming/commands.ts';
 import { holderId } from '../../naming/holder.ts';
@@ -70,13 +67,13 @@ async function firstObjection(command: Command): Promise<Verdict> {
 /** What an admitted command adds to its release's summary. */
 async function changeBy(command: Command): Promise<(summary: Summary) => Summary> {
   const { action, listing, revision, owners, user } = command;
-  if (action === 'uninstall' || listing === undefined) return (summary) => summary;
-  const objects = await withCreated(command, listing.objects);
-  const attempt = summarize(
-    revision,
-    listing.chart,
-    await mapConcurrently(objects, (it) => withFoundSize(command, it)),
-  );
+  // The deletes of an uninstall have been judged here, and are no clean-up of the attempt.
+  if (action === 'uninstall')
+    return (it) => (it.attempt ? { ...it, attempt: { ...it.attempt, since: undefined } } : it);
+  if (listing === undefined) return (summary) => summary;
+  const attempt = summarize(revision, listing.chart, await withCreated(command, listing.objects));
+  const earlier = command.summary?.neverDeployed ? command.summary.attempt : undefined;
+  attempt.since = earlier?.since ?? new Date(command.context.kube.clock.now()).toISOString();
   const base = action === 'install' ? attempt : baseOf(action, command.summary);
   if (!attempt.partial && (base === undefined || base.partial)) attempt.baseUnseen = true;
   const controlled = controlledBy(command);
@@ -98,10 +95,4 @@ async function withCreated({ live, summary }: Command, objects: ListedObject[]):
     if (found === undefined || found === 'unreadable') created.add(refId(object));
   }
   return objects.map((object) => ({ ...object, created: created.has(refId(object)) || undefined }));
-}
-
-async function withFoundSize({ context, signal, action }: Command, object: ListedObject): Promise<ListedObject> {
-  if (action !== 'upgrade' || !isStatefulSet(object)) return object;
-  const live = await context.kube.get(STATEFUL_SETS, object, signal);
-  return { ...object, foundReplicas: live && ordinalsOf(live).count };
 }

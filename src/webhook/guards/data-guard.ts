@@ -1,11 +1,26 @@
 import { STATEFUL_SETS } from '../../api/built-in.ts';
 import type { ListedObject } from '../../api/release-summary.ts';
-import { ALLOW_DELETE, isStatefulSet, RESOURCE_POLICY, whyScalingLosesData } from '../../manifest/data.ts';
+import { listVolumeClaims } from '../../kube/volume-claims.ts';
+import {
+  ALLOW_DELETE,
+  claimNamesOf,
+  isStatefulSet,
+  RESOURCE_POLICY,
+  whyScalingLosesData,
+} from '../../manifest/data.ts';
 import { HOOK_ANNOTATION, HOOK_DELETE_POLICY } from '../../manifest/hooks.ts';
 import { isOnlyHelms } from '../../manifest/managed-fields.ts';
 import { distinctRefs, refId } from '../../manifest/refs.ts';
 import { valueAt } from '../../naming/field-values.ts';
-import { type AtRisk, annotateAtRisk, describeAtRisk, letGo, mayBeDeleted } from '../../records/data-at-risk.ts';
+import {
+  type AtRisk,
+  annotateAtRisk,
+  describeAtRisk,
+  hasClaimsFromBefore,
+  letGo,
+  mayBeDeleted,
+  wasMadeBy,
+} from '../../records/data-at-risk.ts';
 import type { Listing } from '../../records/listing.ts';
 import { baseOf } from '../../records/summary.ts';
 import { deny, quote, type Verdict } from '../verdict.ts';
@@ -60,11 +75,12 @@ async function guardRevision(
   // A rollback that fails may supersede the deployed revision, and Helm then starts from the newest.
   const before = distinctRefs([...((summary?.rollbackFailed && summary.attempt?.objects) || []), ...base]);
   const listed = new Set(listing.objects.map(refId));
+  const dropped = before.filter((it) => !listed.has(refId(it)));
   // The rollback of a failed upgrade may remove what that upgrade created.
-  const dropped = before.filter((it) => !listed.has(refId(it)) && !(action === 'rollback' && it.created));
+  const undone = action === 'rollback' ? summary?.attempt : undefined;
   // An upgrade honours `keep` on the live object, but only as it is written here.
   const deleted = (await visibleData(command, dropped)).filter(
-    (it) => it.annotations[RESOURCE_POLICY] !== 'keep' && !mayBeDeleted(it),
+    (it) => it.annotations[RESOURCE_POLICY] !== 'keep' && !mayBeDeleted(it) && !wasMadeBy(undone, release, it),
   );
   const what = `this ${action} of release ${quote(release.name)} would`;
   if (deleted.length > 0) {
@@ -74,35 +90,40 @@ async function guardRevision(
         `To leave it behind: ${annotateAtRisk(deleted, `${RESOURCE_POLICY}=keep`)}`,
     );
   }
-  const scaled = await scaledDown(command, listing, before);
+  const scaled = (await scaledDown(command, listing, before)).filter(
+    (it) => !mayBeDeleted(it) && (undone?.since === undefined || hasClaimsFromBefore(undone, it)),
+  );
   if (scaled.length === 0) return undefined;
   return deny('DataAtRisk', `${what} scale down ${describeAtRisk(scaled)}. To let them go: ${letGo(scaled)}`);
 }
 
 async function scaledDown(command: Command, listing: Listing, before: ListedObject[]): Promise<AtRisk[]> {
-  const { context, signal, action, summary } = command;
-  const like = (id: string, objects?: ListedObject[]) => objects?.find((it) => refId(it) === id);
+  const { context, signal } = command;
   const found: AtRisk[] = [];
   for (const { whenScaled, start, ...object } of listing.objects.filter(isStatefulSet)) {
-    const id = refId(object);
-    // The rollback of a failed upgrade may take away the pods that it added, and none that it found.
-    const failed = action === 'rollback' ? like(id, summary?.attempt?.objects) : undefined;
-    const sizeBefore = failed?.foundReplicas ?? like(id, summary?.deployed?.objects)?.replicas ?? 1;
-    if (failed !== undefined && (object.replicas ?? 1) >= sizeBefore) continue;
+    const earlier = before.find((it) => refId(it) === refId(object));
     const live = await context.kube.get(STATEFUL_SETS, object, signal);
     if (live === undefined) continue;
     // A field that the chart lacks stays if someone else has set it, and goes if an earlier revision did.
     const staying = (field: string): unknown => (isOnlyHelms(live, field) ? undefined : valueAt(live, 'spec', field));
     // Replicas that no revision has set are an autoscaler's, and Helm leaves them alone.
-    const isSized = (object.replicas ?? like(id, before)?.replicas) !== undefined || isOnlyHelms(live, 'replicas');
+    const isSized = (object.replicas ?? earlier?.replicas) !== undefined || isOnlyHelms(live, 'replicas');
     const changed = {
       ...(isSized && { replicas: object.replicas }),
       ordinals: start === undefined ? staying('ordinals') : { start },
       [RETENTION]: whenScaled ? { whenScaled } : staying(RETENTION),
     };
-    const why = whyScalingLosesData(live, { ...live, spec: { ...(live['spec'] as object), ...changed } });
-    if (why && (await isVisible(command, object)))
-      found.push({ object, why, annotations: live.metadata.annotations ?? {} });
+    const after = { ...live, spec: { ...(live['spec'] as object), ...changed } };
+    const why = whyScalingLosesData(live, after);
+    if (why === undefined || !(await isVisible(command, object))) continue;
+    const going = new Set(claimNamesOf(live)).difference(new Set(claimNamesOf(after)));
+    const claims = (await listVolumeClaims(context, object.namespace, signal)).map(({ metadata }) => metadata);
+    found.push({
+      object,
+      why,
+      annotations: live.metadata.annotations ?? {},
+      claims: claims.filter(({ name }) => going.has(name)),
+    });
   }
-  return found.filter((it) => !mayBeDeleted(it));
+  return found;
 }

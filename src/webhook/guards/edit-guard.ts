@@ -13,6 +13,7 @@ import {
   holdingData,
   isMarkedKeep,
   mayBeDeleted,
+  wasMadeBy,
 } from '../../records/data-at-risk.ts';
 import { newestOf } from '../../records/summary.ts';
 import { allow, deny, quote, type Verdict } from '../verdict.ts';
@@ -33,7 +34,8 @@ export async function guardEdit(review: GuardReview, owner: LiveHolder): Promise
     if (!isUninstalled(old, owner, oldObject, summary)) continue;
     const objects = deletedByUninstall(await live.objectsIn(release, newestOf(summary)));
     const found = (await holdingData(live, objects, { policy, summary })).filter(
-      (it) => isMarkedKeep(it) || !(mayBeDeleted(it) || (summary?.neverDeployed && it.object.created)),
+      (it) =>
+        isMarkedKeep(it) || !(mayBeDeleted(it) || (summary?.neverDeployed && wasMadeBy(summary.attempt, release, it))),
     );
     if (found.length === 0) continue;
     const message =

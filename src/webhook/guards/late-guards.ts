@@ -1,18 +1,24 @@
 import type { KubeObject } from '../../api/object.ts';
 import { listVolumeClaims } from '../../kube/volume-claims.ts';
-import { RESOURCE_POLICY, whyHoldsData, whyScalingLosesData } from '../../manifest/data.ts';
+import { isStatefulSet, RESOURCE_POLICY, whyHoldsData, whyScalingLosesData } from '../../manifest/data.ts';
 import { isOnlyHelms } from '../../manifest/managed-fields.ts';
 import { annotatedRelease } from '../../manifest/ownership.ts';
 import { refId } from '../../manifest/refs.ts';
 import { withCode } from '../../naming/commands.ts';
 import { sameType } from '../../naming/governed-kind.ts';
 import { releaseNameProblem } from '../../naming/release-name.ts';
-import { describeAtRisk, letGo, mayBeDeleted } from '../../records/data-at-risk.ts';
+import {
+  claimsGoingWith,
+  describeAtRisk,
+  hasClaimsFromBefore,
+  letGo,
+  mayBeDeleted,
+} from '../../records/data-at-risk.ts';
 import { COMMON_KINDS, releaseShownBy } from '../../records/live-objects.ts';
 import { allow, deny, quote, type Verdict, withWarnings } from '../verdict.ts';
 import { type GuardReview, refOf, underGuard } from './review.ts';
 
-// Two losses of data do not show in a revision's record, so they are refused at the object. That stops Helm halfway,
+// Some losses of data do not show in a revision's record, so they are refused at the object. That stops Helm halfway,
 // which is still better than the loss.
 
 /** `--force` replaces a StatefulSet with the chart's, and so resets a size that an autoscaler or a person has set. */
@@ -24,22 +30,28 @@ export async function guardReplacement(review: GuardReview, replacement: KubeObj
   return (why && (await objection(review, live, why, words))) || allow('NotGoverned');
 }
 
-/** If the webhook has not seen the revision that Helm starts from, it learns only now what the new one drops. */
+/**
+ * Helm deletes without a record that shows it in two cases: when the webhook has not seen the revision that it starts
+ * from, and when `--cleanup-on-fail` removes what a failed upgrade made.
+ */
 export async function guardDropped(review: GuardReview, live: KubeObject): Promise<Verdict | undefined> {
   const { context, request, policy, signal } = review;
-  const release = releaseShownBy(live.metadata);
-  // The record's own check has found the objects of the common kinds by listing them.
-  const isCommon = COMMON_KINDS.some((it) => sameType(it, request.kind));
-  if (isCommon || !release?.namespace || releaseNameProblem(release.name)) return undefined;
+  const release = annotatedRelease(live.metadata);
+  // The record's own check finds these by listing, and only a StatefulSet among them takes claims over.
+  const isSeenTo = COMMON_KINDS.some((it) => sameType(it, request.kind)) && releaseShownBy(live.metadata) !== undefined;
+  if ((isSeenTo && !isStatefulSet(live)) || !release?.namespace || releaseNameProblem(release.name)) return undefined;
   const attempt = (await context.summaries.read(release, signal))?.spec.attempt;
-  const id = refId(refOf(request, live));
-  if (!attempt?.baseUnseen || attempt.objects.some((it) => refId(it) === id)) return undefined;
+  const listed = attempt?.objects.find((it) => refId(it) === refId(refOf(request, live)));
+  if (!attempt || !(listed ? listed.created && attempt.since : attempt.baseUnseen)) return undefined;
 
   const claims = await listVolumeClaims(context, live.metadata.namespace, signal);
+  if (listed && !hasClaimsFromBefore(attempt, { claims: claimsGoingWith(live, claims) })) return undefined;
   const why = whyHoldsData(live, { claims, isDataType: policy.isDataType });
   const words = (what: string) =>
-    `revision ${attempt.number} of release ${quote(release.name)} would delete ${what}. To leave it behind, ` +
-    `annotate it with ${RESOURCE_POLICY}=keep`;
+    `this would delete ${what}, whose data is older than revision ${attempt.number} of release ${quote(release.name)}. ` +
+    (listed
+      ? 'To keep it, correct the release with helm upgrade'
+      : `To leave it behind, annotate it with ${RESOURCE_POLICY}=keep`);
   const verdict = why === undefined ? undefined : await objection(review, live, why, words);
   // Helm 3 hides the reason for a refused delete, and prints warnings.
   return verdict?.verdict === 'denied' ? withWarnings(verdict, [withCode(verdict.message, verdict.reason)]) : verdict;
@@ -53,7 +65,7 @@ async function objection(
   words: (what: string) => string,
 ): Promise<Verdict | undefined> {
   const { data } = review.policy.guards;
-  const found = { object: refOf(review.request, live), why, annotations: live.metadata.annotations ?? {} };
+  const found = { object: refOf(review.request, live), why, annotations: live.metadata.annotations ?? {}, claims: [] };
   if (data === undefined || mayBeDeleted(found)) return undefined;
   const message = `${words(describeAtRisk([found]))}. To let the data go: ${letGo([found])}`;
   const releaseName = annotatedRelease(live.metadata)?.name;

@@ -78,7 +78,9 @@ async function reviewCommand(
           summarize(number, listing.chart, listing.objects),
         )
       : undefined;
-  const summary = isContinued ? before : learnt;
+  // A rollback deletes by the newest record, even if that was uninstalled and its names are someone else's by now.
+  const revived = action === 'rollback' && before?.uninstalled?.number === number - 1 ? before.uninstalled : undefined;
+  const summary = revived ? { storageNamespace: storage.namespace, attempt: revived } : isContinued ? before : learnt;
   const verdict = await judgeCommand(known, {
     ...review,
     action,
@@ -113,7 +115,8 @@ async function noteOutcome(review: GuardReview, write: RecordWrite): Promise<voi
       secretsIn: await secretsElsewhere(review, known.release, seen.objects),
     };
   await remember(review, known, (summary): Summary | undefined => {
-    if (status === 'uninstalled') return endsWith(summary, write) ? undefined : summary;
+    if (status === 'uninstalled')
+      return endsWith(summary, write) ? seen && { storageNamespace: storage.namespace, uninstalled: seen } : summary;
     if (status === statusBefore) {
       const isMissed = deployed && number > (newestOf(summary)?.number ?? 0);
       return { ...(isMissed ? withDeployed(summary, deployed) : summary), replaceChart };

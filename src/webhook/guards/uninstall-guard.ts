@@ -1,5 +1,5 @@
 import { ALLOW_DELETE, RESOURCE_POLICY } from '../../manifest/data.ts';
-import { refId } from '../../manifest/refs.ts';
+import { describeRef, refId } from '../../manifest/refs.ts';
 import { holderId } from '../../naming/holder.ts';
 import {
   type AtRisk,
@@ -9,6 +9,7 @@ import {
   isMarkedKeep,
   letGo,
   mayBeDeleted,
+  wasMadeBy,
 } from '../../records/data-at-risk.ts';
 import type { Listing } from '../../records/listing.ts';
 import { deny, quote, type Verdict } from '../verdict.ts';
@@ -44,10 +45,15 @@ export async function guardUninstall(command: Command, listing: Listing): Promis
   const unasked = unconsented.filter((it) => !(isFailedInstall(command) && wasCreated(command, it)));
   // Such an uninstall may be the install's own clean-up, as with --atomic.
   if (unasked.length > 0 && isFailedInstall(command)) {
+    // Helm upgrades no release whose record is pending, and takes its own objects over at an install.
+    const toKeep =
+      statusOf(command) === 'pending-install'
+        ? `wait a minute, delete ${describeRef(command.record)}, and run helm upgrade --install`
+        : 'correct the release with helm upgrade';
     return deny(
       'DataAtRisk',
-      `${what} ${describeAtRisk(unasked)}, which was there before its failed install. To keep it, correct the release ` +
-        `with helm upgrade. To let it go: ${letGo(unasked)}`,
+      `${what} ${describeAtRisk(unasked)}, whose data was there before its failed install. To keep it, ${toKeep}. ` +
+        `To let it go: ${letGo(unasked)}`,
     );
   }
   const owner = unasked.length > 0 ? await stayingOwner(command) : undefined;
@@ -60,15 +66,18 @@ export async function guardUninstall(command: Command, listing: Listing): Promis
   );
 }
 
-function isFailedInstall({ summary, request, revision }: Command): boolean {
-  const status = request.oldObject?.metadata.labels?.['status'];
+function statusOf({ request }: Command): string | undefined {
+  return request.oldObject?.metadata.labels?.['status'];
+}
+
+function isFailedInstall(command: Command): boolean {
+  const [{ summary, revision }, status] = [command, statusOf(command)];
   return summary?.neverDeployed ?? (status === 'pending-install' || (status === 'failed' && revision === 1));
 }
 
 /** Without a summary, what a failed install lists is taken for its own. */
-function wasCreated({ summary }: Command, { object }: AtRisk): boolean {
-  const noted = summary?.attempt?.objects.find((it) => refId(it) === refId(object));
-  return noted === undefined || noted.created === true;
+function wasCreated({ summary, release }: Command, found: AtRisk): boolean {
+  return summary?.attempt === undefined || wasMadeBy(summary.attempt, release, found);
 }
 
 /** The object whose controller may be uninstalling the release, although nobody has deleted that object. */

@@ -75,11 +75,6 @@ spec:
                             type: integer
                             minimum: -9007199254740991
                             maximum: 9007199254740991
-                          foundReplicas:
-                            description: "Of a StatefulSet: its size when this attempt began."
-                            type: integer
-                            minimum: -9007199254740991
-                            maximum: 9007199254740991
                           created:
                             description: No deployed revision has listed it, and it did not exist before.
                             type: boolean
@@ -95,6 +90,10 @@ spec:
                       type: array
                       items:
                         type: string
+                    since:
+                      description: When the attempt began. What is older is not of its making.
+                      type: string
+                      format: date-time
                     baseUnseen:
                       description: It is pending, and not all that it starts from was seen.
                       type: boolean
@@ -140,8 +139,67 @@ spec:
                             type: integer
                             minimum: -9007199254740991
                             maximum: 9007199254740991
-                          foundReplicas:
-                            description: "Of a StatefulSet: its size when this attempt began."
+                          created:
+                            description: No deployed revision has listed it, and it did not exist before.
+                            type: boolean
+                        required:
+                          - apiVersion
+                          - kind
+                          - name
+                    consent:
+                      description: Its label replace-chart, which Helm passes on to the next revision.
+                      type: string
+                    secretsIn:
+                      description: The other namespaces in which it has Secrets.
+                      type: array
+                      items:
+                        type: string
+                    since:
+                      description: When the attempt began. What is older is not of its making.
+                      type: string
+                      format: date-time
+                    baseUnseen:
+                      description: It is pending, and not all that it starts from was seen.
+                      type: boolean
+                    partial:
+                      description: It has more objects than are listed here.
+                      type: boolean
+                  required:
+                    - number
+                    - chart
+                    - objects
+                uninstalled:
+                  description: The newest revision of a release that was uninstalled and kept its history.
+                  type: object
+                  properties:
+                    number:
+                      type: integer
+                      minimum: -9007199254740991
+                      maximum: 9007199254740991
+                    chart:
+                      type: string
+                    chartVersion:
+                      type: string
+                    objects:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          apiVersion:
+                            type: string
+                          kind:
+                            type: string
+                          namespace:
+                            type: string
+                          name:
+                            type: string
+                          marks:
+                            description: Its keep, allow-delete and hand-over annotations in the manifest.
+                            type: object
+                            additionalProperties:
+                              type: string
+                          replicas:
+                            description: Of a StatefulSet whose manifest sets them.
                             type: integer
                             minimum: -9007199254740991
                             maximum: 9007199254740991
@@ -160,6 +218,10 @@ spec:
                       type: array
                       items:
                         type: string
+                    since:
+                      description: When the attempt began. What is older is not of its making.
+                      type: string
+                      format: date-time
                     baseUnseen:
                       description: It is pending, and not all that it starts from was seen.
                       type: boolean
