@@ -37,24 +37,31 @@ export async function guardReplacement(review: GuardReview, replacement: KubeObj
 export async function guardDropped(review: GuardReview, live: KubeObject): Promise<Verdict | undefined> {
   const { context, request, policy, signal } = review;
   const release = annotatedRelease(live.metadata);
-  // The record's own check finds these by listing, and only a StatefulSet among them takes claims over.
-  const isSeenTo = COMMON_KINDS.some((it) => sameType(it, request.kind)) && releaseShownBy(live.metadata) !== undefined;
-  if ((isSeenTo && !isStatefulSet(live)) || !release?.namespace || releaseNameProblem(release.name)) return undefined;
+  if (isJudgedByRecord(review, live) || !release?.namespace || releaseNameProblem(release.name)) return undefined;
   const attempt = (await context.summaries.read(release, signal))?.spec.attempt;
-  const listed = attempt?.objects.find((it) => refId(it) === refId(refOf(request, live)));
-  if (!attempt || !(listed ? listed.created && attempt.since : attempt.baseUnseen)) return undefined;
+  if (attempt === undefined) return undefined;
+  const listed = attempt.objects.find((it) => refId(it) === refId(refOf(request, live)));
+  const isCleanUp = listed?.created === true && attempt.since !== undefined;
+  const isUnseenDrop = listed === undefined && attempt.baseUnseen === true;
+  if (!isCleanUp && !isUnseenDrop) return undefined;
 
   const claims = await listVolumeClaims(context, live.metadata.namespace, signal);
-  if (listed && !hasClaimsFromBefore(attempt, { claims: claimsGoingWith(live, claims) })) return undefined;
+  if (isCleanUp && !hasClaimsFromBefore(attempt, { claims: claimsGoingWith(live, claims) })) return undefined;
   const why = whyHoldsData(live, { claims, isDataType: policy.isDataType });
   const words = (what: string) =>
     `this would delete ${what}, whose data is older than revision ${attempt.number} of release ${quote(release.name)}. ` +
-    (listed
+    (isCleanUp
       ? 'To keep it, correct the release with helm upgrade'
       : `To leave it behind, annotate it with ${RESOURCE_POLICY}=keep`);
   const verdict = why === undefined ? undefined : await objection(review, live, why, words);
   // Helm 3 hides the reason for a refused delete, and prints warnings.
   return verdict?.verdict === 'denied' ? withWarnings(verdict, [withCode(verdict.message, verdict.reason)]) : verdict;
+}
+
+/** The record's own check finds the objects of common kinds by listing them. Only a StatefulSet among those takes claims over. */
+function isJudgedByRecord({ request }: GuardReview, live: KubeObject): boolean {
+  const isFound = COMMON_KINDS.some((it) => sameType(it, request.kind)) && releaseShownBy(live.metadata) !== undefined;
+  return isFound && !isStatefulSet(live);
 }
 
 /** Undefined if the guard is off, or the object's data may go. `words` makes the message from the object's description. */
