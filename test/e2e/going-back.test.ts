@@ -181,6 +181,18 @@ describe.concurrent('after Helm by hand', () => {
     expect(await uidOf(a, VOLUME_CLAIMS, 'by-hand')).toBeDefined();
   });
 
+  test('a name whose history was kept gets advice that frees it', async () => {
+    const a = await lab.tenant();
+    await lab.charts.publish(a.namespace, templates(configMap('one')), '1.0.0');
+    await a.helm('install', `${a.namespace}-app`, url(a, '1.0.0'));
+    await a.helm('uninstall', `${a.namespace}-app`, '--keep-history');
+    await a.create('app', { chartName: a.namespace });
+    const [, advice = ''] = /first run: helm (.*)/.exec(await a.fails('app', 'ReleaseNotOwned')) ?? [];
+    await a.helm(...advice.split(' '));
+    await run(a, 'retry', 'app');
+    expect((await a.reaches('app', 'Deployed')).status?.revision).toBe(1);
+  });
+
   test('a StatefulSet that was scaled up is adopted as it is, with no consent', async () => {
     const a = await lab.tenant();
     const set = statefulSet('db', { replicas: 1, persistentVolumeClaimRetentionPolicy: { whenScaled: 'Delete' } });

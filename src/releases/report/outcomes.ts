@@ -57,8 +57,10 @@ export function changedByHand(release: Owner['release']): Outcome {
 }
 
 export function notAtRest(release: Owner['release'], { number, status }: Revision): Outcome {
-  const doing = status === 'pending' ? `has not finished revision ${number}` : 'is uninstalled, or on its way to that';
-  const message = `release ${release.name} ${doing}, so it was not adopted. Nothing was changed. Let that finish, or roll it back.`;
+  const message =
+    status === 'pending'
+      ? `release ${release.name} has not finished revision ${number}, so it was not adopted. Nothing was changed. Let that finish, or roll it back.`
+      : uninstalledByHand(release);
   return { ...blocked('AdoptionUnsafe', message), nextLookMs: 10_000 };
 }
 
@@ -77,7 +79,11 @@ export function targetMissing(target: string): Outcome {
   );
 }
 
-export function notOwned(release: Owner['release'], { owner, namespace }: Revision): Outcome {
+function uninstalledByHand({ name }: Owner['release']): string {
+  return `release ${name} is uninstalled, or on its way to that, and Helm still has its history. Nothing was changed. To install anew, first run: helm uninstall ${name}`;
+}
+
+export function notOwned(release: Owner['release'], { owner, namespace, status }: Revision): Outcome {
   const { name } = release;
   const adopt = `annotate this object with ${ADOPT_ANNOTATION}: "true"`;
   let message = `release ${name} exists and this object did not install it, so it was left alone. To take it over, ${adopt}.`;
@@ -87,6 +93,8 @@ export function notOwned(release: Owner['release'], { owner, namespace }: Revisi
     message =
       `release ${name} belongs to ${owner.kind} ${owner.namespace}/${owner.name}, so it was left alone. ` +
       `To take it over, remove its mark ${OWNER_NAME_LABEL} and ${adopt}.`;
+  } else if (status === 'uninstalled') {
+    message = uninstalledByHand(release);
   }
   const cleared = {
     revision: undefined,
