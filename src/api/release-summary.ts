@@ -37,6 +37,7 @@ const revision = z.object({
   consent: z.string().optional().describe('Its label replace-chart, which Helm passes on to the next revision.'),
   secretsIn: z.array(z.string()).optional().describe('The other namespaces in which it has Secrets.'),
   since: time.optional().describe('When the attempt began. What is older is not of its making.'),
+  failedAt: time.optional(),
   baseUnseen: z.boolean().optional().describe('It is pending, and not all that it starts from was seen.'),
   partial: z.boolean().optional().describe('It has more objects than are listed here.'),
 });

@@ -1,4 +1,4 @@
-import { STATEFUL_SETS } from '../api/built-in.ts';
+import { NAMESPACES, STATEFUL_SETS } from '../api/built-in.ts';
 import { type KubeObject, type ObjectMeta, wasCreatedSince } from '../api/object.ts';
 import type { ListedObject, RevisionSummary, Summary } from '../api/release-summary.ts';
 import { listVolumeClaims, type OwnedClaim } from '../kube/volume-claims.ts';
@@ -10,7 +10,7 @@ import {
   whyHoldsData,
   whyTypeHoldsData,
 } from '../manifest/data.ts';
-import { annotatedRelease } from '../manifest/ownership.ts';
+import { annotatedRelease, isNamespace } from '../manifest/ownership.ts';
 import { describeRef, refId } from '../manifest/refs.ts';
 import { annotateCommand } from '../naming/commands.ts';
 import { listOf } from '../naming/quote.ts';
@@ -44,7 +44,9 @@ export async function holdingData(
   objects: ListedObject[],
   { policy, summary }: { policy: Policy; summary: Summary | undefined },
 ): Promise<AtRisk[]> {
-  const namespaces = [...new Set(objects.flatMap(({ namespace }) => namespace ?? []))].slice(0, MAX_NAMESPACES);
+  const namespaces = [
+    ...new Set(objects.flatMap((it) => (it.kind === NAMESPACES.kind ? it.name : (it.namespace ?? [])))),
+  ].slice(0, MAX_NAMESPACES);
   const claims = (await Promise.all(namespaces.map((it) => listVolumeClaims(live, it, live.signal)))).flat();
   const suspects = objects.filter(
     (it) => whyTypeHoldsData(it, policy) || isStatefulSet(it) || uidAsOwner(it, claims) !== undefined,
@@ -65,16 +67,14 @@ export async function holdingData(
   return found;
 }
 
-/** The claims that an object owns, and those that bear the names of a StatefulSet's. */
+/** The claims that an object owns, those that bear the names of a StatefulSet's, and those in a Namespace. */
 export function claimsGoingWith(live: KubeObject, claims: OwnedClaim[]): ObjectMeta[] {
   const names = new Set(isStatefulSet(live) ? claimNamesOf(live) : []);
-  const { uid = '', namespace } = live.metadata;
-  return claims
-    .filter(
-      ({ ownerUids, metadata }) =>
-        ownerUids.includes(uid) || (metadata.namespace === namespace && names.has(metadata.name)),
-    )
-    .map(({ metadata }) => metadata);
+  const goes = ({ ownerUids, metadata: { namespace = '', name } }: OwnedClaim): boolean =>
+    ownerUids.includes(live.metadata.uid ?? '') ||
+    (namespace === live.metadata.namespace && names.has(name)) ||
+    isNamespace(live, namespace);
+  return claims.filter(goes).map(({ metadata }) => metadata);
 }
 
 /** Whether a failed attempt made this object and every claim that would go with it, so that undoing it may delete them. */
@@ -82,14 +82,15 @@ export function wasMadeBy(attempt: RevisionSummary | undefined, release: StoredR
   const wasAbsent = attempt?.objects.find((it) => refId(it) === refId(found.object))?.created === true;
   // The attempt may have failed before it came to this object, whose name someone else has used since.
   const isOurs = !found.wasRead || sameRelease(annotatedRelease({ name: '', annotations: found.annotations }), release);
-  return wasAbsent && isOurs && !hasClaimsFromBefore(attempt, found);
+  const isShared =
+    found.object.kind === NAMESPACES.kind && found.claims.some((it) => !sameRelease(annotatedRelease(it), release));
+  return wasAbsent && isOurs && !isShared && !hasClaimsFromBefore(attempt, found);
 }
 
 /** A new StatefulSet or operator takes over the claims that an earlier one has left. */
 export function hasClaimsFromBefore(attempt: RevisionSummary | undefined, { claims }: Pick<AtRisk, 'claims'>): boolean {
-  return claims.some(
-    (claim) => consentOn(claim) !== 'allow-delete' && !wasCreatedSince(Date.parse(attempt?.since ?? ''), claim),
-  );
+  const since = Date.parse(attempt?.since ?? '');
+  return claims.some((it) => !it.deletionTimestamp && consentOn(it) !== 'allow-delete' && !wasCreatedSince(since, it));
 }
 
 /** An uninstall goes by the `keep` in the manifest alone. */

@@ -6,6 +6,7 @@ import type { Listing } from './listing.ts';
 
 /** Two such lists of the longest names still fit in one object of etcd. */
 const MAX_OBJECTS = 500;
+const UNDO_WITHIN_MS = 120_000;
 
 /** Of a release that has too many objects, ConfigMaps are left out first: they hold no data, and can be read live. */
 export function summarize(number: number, chart: Listing['chart'], listed: ListedObject[]): RevisionSummary {
@@ -43,6 +44,14 @@ export function upgradeBaseOf(summary: Summary | undefined): RevisionSummary | u
 /** The revision whose objects Helm deletes if the new one lacks them. */
 export function baseOf(action: 'upgrade' | 'rollback', summary: Summary | undefined): RevisionSummary | undefined {
   return action === 'rollback' ? newestOf(summary) : upgradeBaseOf(summary);
+}
+
+/**
+ * The attempt that a rollback undoes, if that has only just failed, as with `--atomic` or a controller's remedy. One
+ * that has been left for longer may have been running, with data in what it made.
+ */
+export function undoneBy(now: number, summary: Summary | undefined): RevisionSummary | undefined {
+  return now - Date.parse(summary?.attempt?.failedAt ?? '') < UNDO_WITHIN_MS ? summary?.attempt : undefined;
 }
 
 export function objectsOf({ deployed, attempt }: Summary): ListedObject[] {

@@ -32,7 +32,12 @@ const request = z.object({
   object: object.nullish(),
   oldObject: object.nullish(),
   dryRun: z.boolean().optional(),
-  options: z.object({ preconditions: z.object({ uid: z.string().nullish() }).nullish() }).nullish(),
+  options: z
+    .object({
+      preconditions: z.object({ uid: z.string().nullish() }).nullish(),
+      propagationPolicy: z.string().nullish(),
+    })
+    .nullish(),
 });
 
 const review = z.object({ apiVersion: z.literal(REVIEW_TYPE.apiVersion), kind: z.literal(REVIEW_TYPE.kind), request });

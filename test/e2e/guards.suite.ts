@@ -1,6 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { CONFIG_MAPS, SECRETS, STATEFUL_SETS, VOLUME_CLAIMS } from '../../src/api/built-in.ts';
+import { RELEASE_SUMMARIES } from '../../src/api/release-summary.ts';
 import { crossplane, flux, k3s, ours } from '../lab/governed.ts';
 import type { Governing } from '../lab/governing.ts';
 import { soon, type Tenant } from '../lab/tenant.ts';
@@ -174,6 +175,8 @@ export function guardsSuite(lab: TestLab, peers: Governing, major: 3 | 4): void 
       expect((await helm(`upgrade app ${broken} --cleanup-on-fail`)).stderr).toContain('[DataAtRisk]');
       expect(await helm('rollback app')).toMatchObject(refused('DataAtRisk'));
       expect(await uidOf(a, STATEFUL_SETS, 'db')).toBeDefined();
+      const orphaning = ['delete', 'statefulset/db', '--cascade=orphan', '--dry-run=server', '--wait=false'];
+      expect(await a.kubectl(orphaning)).toMatchObject(QUIETLY);
       expect(await helm('uninstall app')).toMatchObject(QUIETLY);
 
       const { stderr } = await helm(`install app ${broken} ${atomic} --timeout=2s`);
@@ -199,6 +202,24 @@ export function guardsSuite(lab: TestLab, peers: Governing, major: 3 | 4): void 
       expect(await helm(`install other ${await chart('app', DATA)}`)).toMatchObject(PASSES);
       expect(await helm('rollback app 1')).toMatchObject(refused('DataAtRisk'));
       expect(await hasClaim(a)).toBe(true);
+    });
+
+    test("a rollback that would delete its failed upgrade's Namespace, with someone else's claim in it", async () => {
+      const { a, chart, helmAs } = await someone();
+      const made = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: `${a.namespace}-made` } };
+      await helmAs('someone', `install app ${await chart('app', SETTINGS)}`);
+      await helmAs('someone', `upgrade app ${await chart('app', SETTINGS, made, failingHook('bad'))}`);
+      await lab.cluster.admin.create(VOLUME_CLAIMS, volumeClaim('data', { namespace: made.metadata.name }), soon());
+      expect(await helmAs('someone', 'rollback app')).toMatchObject(refused('DataAtRisk'));
+    });
+
+    test('a rollback long after the failure, when the claim that it made may be in use', async () => {
+      const { a, chart, helm } = await someone();
+      await helm(`install app ${await chart('app', SETTINGS)}`);
+      await helm(`upgrade app ${await chart('app', SETTINGS, DATA, failingHook('bad'))}`);
+      const patch = { spec: { attempt: { failedAt: new Date(Date.now() - 3_600_000).toISOString() } } };
+      await lab.cluster.admin.mergePatch(RELEASE_SUMMARIES, { namespace: a.namespace, name: 'app' }, patch, soon());
+      expect(await helm('rollback app')).toMatchObject(refused('DataAtRisk'));
     });
 
     test('--force, which would reset the size that someone else has given a StatefulSet', async () => {
@@ -493,11 +514,13 @@ export function guardsSuite(lab: TestLab, peers: Governing, major: 3 | 4): void 
       expect(await hasClaim(a, 'found')).toBe(true);
     });
 
-    test('a rollback that scales away only the claims that its failed upgrade added', async () => {
+    test('a rollback that scales away only claims that its failed upgrade added, or that are going anyway', async () => {
       const { a, chart, helm } = await someone();
       await helm(`install app ${await chart('app', statefulSet(1))}`);
+      await a.kube.create(VOLUME_CLAIMS, volumeClaim('data-db-2', { namespace: a.namespace }), soon());
+      await a.kubectl(['delete', 'pvc/data-db-2', '--wait=false']);
       await oldClaim(a, 'data-db-0');
-      await helm(`upgrade app ${await chart('app', statefulSet(2), failingHook('bad'))}`);
+      await helm(`upgrade app ${await chart('app', statefulSet(3), failingHook('bad'))}`);
       await a.kube.create(VOLUME_CLAIMS, volumeClaim('data-db-1', { namespace: a.namespace }), soon());
       expect(await helm('rollback app')).toMatchObject(QUIETLY);
     });

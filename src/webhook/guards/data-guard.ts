@@ -22,7 +22,7 @@ import {
   wasMadeBy,
 } from '../../records/data-at-risk.ts';
 import type { Listing } from '../../records/listing.ts';
-import { baseOf } from '../../records/summary.ts';
+import { baseOf, undoneBy } from '../../records/summary.ts';
 import { deny, quote, type Verdict } from '../verdict.ts';
 import { type Command, isVisible, visibleData } from './review.ts';
 import { guardUninstall } from './uninstall-guard.ts';
@@ -77,7 +77,7 @@ async function guardRevision(
   const listed = new Set(listing.objects.map(refId));
   const dropped = before.filter((it) => !listed.has(refId(it)));
   // The rollback of a failed upgrade may remove what that upgrade created.
-  const undone = action === 'rollback' ? summary?.attempt : undefined;
+  const undone = action === 'rollback' ? undoneBy(command.context.kube.clock.now(), summary) : undefined;
   // An upgrade honours `keep` on the live object, but only as it is written here.
   const deleted = (await visibleData(command, dropped)).filter(
     (it) => it.annotations[RESOURCE_POLICY] !== 'keep' && !mayBeDeleted(it) && !wasMadeBy(undone, release, it),

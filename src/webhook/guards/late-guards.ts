@@ -41,7 +41,8 @@ export async function guardDropped(review: GuardReview, live: KubeObject): Promi
   const attempt = (await context.summaries.read(release, signal))?.spec.attempt;
   if (attempt === undefined) return undefined;
   const listed = attempt.objects.find((it) => refId(it) === refId(refOf(request, live)));
-  const isCleanUp = listed?.created === true && attempt.since !== undefined;
+  const takesClaims = request.options?.propagationPolicy !== 'Orphan';
+  const isCleanUp = listed?.created === true && attempt.since !== undefined && takesClaims;
   const isUnseenDrop = listed === undefined && attempt.baseUnseen === true;
   if (!isCleanUp && !isUnseenDrop) return undefined;
 

@@ -107,6 +107,7 @@ async function noteOutcome(review: GuardReview, write: RecordWrite): Promise<voi
   const restored = statusBefore === undefined;
   // Helm passes a record's labels on to the next revision, so on anyone else's record our mark may be a leftover.
   const mark = byReconciler || restored ? markIn(record.metadata.labels) : undefined;
+  const now = new Date(review.context.kube.clock.now()).toISOString();
   const replaceChart = record.metadata.annotations?.[REPLACE_CHART]?.slice(0, 253);
   const deployed = seen &&
     status === 'deployed' && {
@@ -122,14 +123,14 @@ async function noteOutcome(review: GuardReview, write: RecordWrite): Promise<voi
       return { ...(isMissed ? withDeployed(summary, deployed) : summary), replaceChart };
     }
     if (seen && status === 'failed' && !restored) {
-      const failed = withFailure(summary, seen, statusBefore === 'pending-install');
+      const failed = withFailure(summary, { ...seen, failedAt: now }, statusBefore === 'pending-install');
       return statusBefore === 'pending-rollback' ? { ...failed, rollbackFailed: true } : failed;
     }
     if (!deployed) return summary;
     return {
       ...withDeployed(summary, deployed),
       ...(mark && { owner: holderId(HELM_RELEASES, mark), controller: undefined }),
-      restoredAt: restored ? new Date(review.context.kube.clock.now()).toISOString() : undefined,
+      restoredAt: restored ? now : undefined,
     };
   });
 }

@@ -94,6 +94,9 @@ spec:
                       description: When the attempt began. What is older is not of its making.
                       type: string
                       format: date-time
+                    failedAt:
+                      type: string
+                      format: date-time
                     baseUnseen:
                       description: It is pending, and not all that it starts from was seen.
                       type: boolean
@@ -158,6 +161,9 @@ spec:
                       description: When the attempt began. What is older is not of its making.
                       type: string
                       format: date-time
+                    failedAt:
+                      type: string
+                      format: date-time
                     baseUnseen:
                       description: It is pending, and not all that it starts from was seen.
                       type: boolean
@@ -220,6 +226,9 @@ spec:
                         type: string
                     since:
                       description: When the attempt began. What is older is not of its making.
+                      type: string
+                      format: date-time
+                    failedAt:
                       type: string
                       format: date-time
                     baseUnseen:
