@@ -40,8 +40,7 @@ export function lossOnScaling(live: KubeObject, after: KubeObject, snapshot: Sna
   const staying = new Set(claimNamesOf(live, ordinalsOf(after)));
   const claims = claimsOfSet(live, snapshot).filter(({ name }) => !staying.has(name));
   const failed = undoneRevision(snapshot);
-  const isUndone =
-    failed !== undefined && claims.every((claim) => !snapshot.rules.protect && wasCreatedBy(failed, claim));
+  const isUndone = failed !== undefined && claims.every((claim) => mayUndo(snapshot) && wasCreatedBy(failed, claim));
   return { why, claims, allowedBy: isUndone ? UNDOING : whoAllows(live, claims, snapshot) };
 }
 
@@ -49,7 +48,12 @@ export const UNDOING = 'the rollback of the failed revision that created it';
 
 /** The failed revision that this change rolls back by itself, if it does. */
 export function undoneRevision({ action, rules, earlier: [latest] }: Change): Stored | undefined {
-  return action === 'rollback' && rules.isUndo && latest?.revision.status === 'failed' ? latest : undefined;
+  return action === 'rollback' && !rules.byPerson && latest?.revision.status === 'failed' ? latest : undefined;
+}
+
+/** Whether the data that a failed revision created may go with it, without anyone's consent. */
+export function mayUndo({ rules }: Change): boolean {
+  return !rules.protect && !rules.isBelated;
 }
 
 function wasCreatedBy(stored: Stored, metadata: ObjectMeta): boolean {

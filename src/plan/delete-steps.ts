@@ -4,7 +4,7 @@ import { isCrd } from '../manifest/crds.ts';
 import { isKept, isNamespace } from '../manifest/ownership.ts';
 import { describeRef, refId } from '../manifest/refs.ts';
 import { groupKindOf } from '../manifest/workload.ts';
-import { dataNotice, lossOnDelete, UNDOING, undoneRevision, wasAllCreatedBy } from './consent.ts';
+import { dataNotice, lossOnDelete, mayUndo, UNDOING, undoneRevision, wasAllCreatedBy } from './consent.ts';
 import type { StandingOf } from './ownership.ts';
 import type { Parts } from './parts.ts';
 import { type Action, type Leaving, objectsLeaving, type Snapshot } from './snapshot.ts';
@@ -63,7 +63,7 @@ function deletion(it: Leaving, live: KubeObject, snapshot: Snapshot): Partial<Pa
   if (loss === undefined) return { steps: [{ ...step, notice: secretNotice(it.ref, action) }] };
 
   const failed = undoneRevision(snapshot);
-  const isUndone = failed !== undefined && !rules.protect && wasAllCreatedBy(failed, live, snapshot);
+  const isUndone = failed !== undefined && mayUndo(snapshot) && wasAllCreatedBy(failed, live, snapshot);
   const asked = rules.asked ? 'the deletion of the HelmRelease' : undefined;
   const data = {
     ...loss,

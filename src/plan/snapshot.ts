@@ -30,8 +30,10 @@ export interface Rules {
   ignored?: (ref: ObjectRef) => Path[];
   /** For an uninstall: deleting the HelmRelease asked for it, data and all. */
   asked?: boolean;
-  /** For a rollback: it follows at once on an upgrade of ours that failed, so nobody has come to rely on what that made. */
-  isUndo?: boolean;
+  /** For a rollback: a person asked for it, and may not know what the failed revision has stored since. */
+  byPerson?: boolean;
+  /** For a rollback: it does not follow straight on our own failure, so what that revision made may be in use by now. */
+  isBelated?: boolean;
 }
 
 /** Those objects of the chart's crds/ folders that need writing, and whether they replace what is there. */

@@ -177,7 +177,8 @@ describe.concurrent('after Helm by hand', () => {
     const a = await installed({}, volumeClaim('by-hand'), failingHook('bad'));
     await run(a, 'suspend', 'app');
     await expect(a.helm('upgrade', `${a.namespace}-app`, url(a, '2.0.0'))).rejects.toThrow('bad');
-    expect((await run(a, 'resume', 'app')).stdout).toContain('DataAtRisk');
+    await run(a, 'resume', 'app');
+    expect(await a.event('LeftBehind')).toContain('by-hand');
     expect(await uidOf(a, VOLUME_CLAIMS, 'by-hand')).toBeDefined();
   });
 

@@ -204,23 +204,13 @@ describe('a StatefulSet of three with whenScaled: Delete', () => {
   ])('is rolled back to one, with claims made at %s: %s', (created, expected) => {
     const earlier = [stored([set(3)], 'failed'), stored([set(1)])];
     const made = [claimOf('', 'data-db-0'), claimOf('', 'data-db-1', {}, created), claimOf('', 'data-db-2', {}, AFTER)];
-    expect(
-      outcomeOf({
-        action: 'rollback',
-        rules: { isUndo: true },
-        earlier,
-        to: [set(1)],
-        live: [ours(set(3))],
-        claims: made,
-      }),
-    ).toBe(expected);
+    expect(outcomeOf({ action: 'rollback', earlier, to: [set(1)], live: [ours(set(3))], claims: made })).toBe(expected);
   });
 });
 
 describe('the rollback of a failed upgrade meets', () => {
   const undoing = (it: KubeObject, created: string, preexisting: string[] = []): Situation => ({
     action: 'rollback',
-    rules: { isUndo: true },
     earlier: [stored([it], 'failed', { preexisting }), stored([])],
     live: [ours(it, created)],
   });
@@ -228,16 +218,9 @@ describe('the rollback of a failed upgrade meets', () => {
 
   test.each<Row>([
     ['a claim that it created', undoing(data, AFTER), 'delete data'],
-    [
-      'a protected claim that it created',
-      { ...undoing(data, AFTER), rules: { isUndo: true, protect: true } },
-      'leave data (data)',
-    ],
-    [
-      'an older claim, whatever the consent',
-      { ...undoing(data, BEFORE), rules: { ...anything, isUndo: true } },
-      'leave data (data)',
-    ],
+    ['a protected claim that it created', { ...undoing(data, AFTER), rules: { protect: true } }, 'leave data (data)'],
+    ['a claim that it created long ago', { ...undoing(data, AFTER), rules: { isBelated: true } }, 'leave data (data)'],
+    ['an older claim, whatever the consent', { ...undoing(data, BEFORE), rules: anything }, 'leave data (data)'],
     ['a claim that it was handed', undoing(data, AFTER, ['uid-data']), 'leave data (found)'],
     ['any other object that it found', undoing(configMap('a'), BEFORE, ['uid-a']), 'leave a (found)'],
     [
@@ -259,7 +242,6 @@ describe('the rollback of a failed upgrade meets', () => {
       'the claim that it was to delete last',
       {
         action: 'rollback',
-        rules: { isUndo: true },
         earlier: [
           stored([claim('new')], 'failed', { dropped: [{ ...data, ...data.metadata, uid: 'uid-data' }] }),
           stored([data]),
@@ -295,13 +277,7 @@ describe('a hook that is a claim', () => {
     ],
     [
       'is used as it is by a rollback',
-      {
-        action: 'rollback',
-        rules: { isUndo: true },
-        earlier: [stored([lasting], 'failed')],
-        to: [lasting],
-        live: [ours(lasting)],
-      },
+      { action: 'rollback', earlier: [stored([lasting], 'failed')], to: [lasting], live: [ours(lasting)] },
       'await data',
     ],
     ['goes by its own policy', { from: [scratch], to: [scratch] }, replaced],
