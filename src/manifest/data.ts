@@ -87,6 +87,12 @@ export function claimNamesOf(set: KubeObject, { start, count } = ordinalsOf(set)
   return ordinals.flatMap((ordinal) => templates.map((name) => `${name}-${set.metadata.name}-${ordinal}`));
 }
 
+/** The claims of the pods that a live StatefulSet would lose by becoming `after`. */
+export function claimsScaledAway(live: KubeObject, after: KubeObject, claims: VolumeClaim[]): ObjectMeta[] {
+  const going = new Set(claimNamesOf(live)).difference(new Set(claimNamesOf(live, ordinalsOf(after))));
+  return claims.map((it) => it.metadata).filter((it) => it.namespace === live.metadata.namespace && going.has(it.name));
+}
+
 export function isStatefulSet({ apiVersion, kind }: Type): boolean {
   return kind === 'StatefulSet' && splitApiVersion(apiVersion).group === 'apps';
 }

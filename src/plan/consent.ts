@@ -5,8 +5,8 @@ import { type KubeObject, type ObjectMeta, wasCreatedSince } from '../api/object
 import {
   ALLOW_DELETE,
   claimNamesOf,
+  claimsScaledAway,
   isStatefulSet,
-  ordinalsOf,
   RESOURCE_POLICY,
   whyHoldsData,
   whyScalingLosesData,
@@ -37,8 +37,7 @@ export function lossOnDelete(live: KubeObject, snapshot: Snapshot): DataLoss | u
 export function lossOnScaling(live: KubeObject, after: KubeObject, snapshot: Snapshot): DataLoss | undefined {
   const why = whyScalingLosesData(live, after);
   if (why === undefined) return undefined;
-  const staying = new Set(claimNamesOf(live, ordinalsOf(after)));
-  const claims = claimsOfSet(live, snapshot).filter(({ name }) => !staying.has(name));
+  const claims = claimsScaledAway(live, after, snapshot.claims);
   const failed = undoneRevision(snapshot);
   const isUndone = failed !== undefined && claims.every((claim) => mayUndo(snapshot) && wasCreatedBy(failed, claim));
   return { why, claims, allowedBy: isUndone ? UNDOING : whoAllows(live, claims, snapshot) };
@@ -51,9 +50,12 @@ export function undoneRevision({ action, rules, earlier: [latest] }: Change): St
   return action === 'rollback' && !rules.byPerson && latest?.revision.status === 'failed' ? latest : undefined;
 }
 
-/** Whether the data that a failed revision created may go with it, without anyone's consent. */
-export function mayUndo({ rules }: Change): boolean {
-  return !rules.protect && !rules.isBelated;
+/**
+ * Whether the data that a failed revision created may go with it, without anyone's consent. Only a rollback that
+ * follows straight on our own failure has a cause. By the time of any other, that data may be in use.
+ */
+export function mayUndo({ rules, progress }: Change): boolean {
+  return !rules.protect && progress.cause !== undefined;
 }
 
 function wasCreatedBy(stored: Stored, metadata: ObjectMeta): boolean {

@@ -32,8 +32,6 @@ export interface Rules {
   asked?: boolean;
   /** For a rollback: a person asked for it, and may not know what the failed revision has stored since. */
   byPerson?: boolean;
-  /** For a rollback: it does not follow straight on our own failure, so what that revision made may be in use by now. */
-  isBelated?: boolean;
 }
 
 /** Those objects of the chart's crds/ folders that need writing, and whether they replace what is there. */
@@ -61,7 +59,7 @@ export interface Change {
 export interface Snapshot extends Change {
   /** An object that does not exist has no entry. */
   live: ReadonlyMap<string, KubeObject | 'forbidden'>;
-  /** The PersistentVolumeClaims in the release's namespaces. */
+  /** The PersistentVolumeClaims in the namespaces of the objects that may go. */
   claims: VolumeClaim[];
   /** Workloads whose size a HorizontalPodAutoscaler sets. */
   autoscaled: ReadonlySet<string>;

@@ -77,7 +77,7 @@ export async function carryOn(
   pass: Pass,
 ): Promise<Outcome | undefined> {
   const earlier = progress.done.includes('objects') ? [] : await liveRevisions(history.slice(1), pass);
-  const rules = { byPerson: !stored.revision.isRollback, isBelated: progress.cause === undefined };
+  const rules = { byPerson: !stored.revision.isRollback };
   const snapshot = await snapshotOf(
     { action, target: stored, earlier, dropped: stored.dropped, progress, rules },
     pass,

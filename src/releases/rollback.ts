@@ -37,7 +37,7 @@ export async function rollBack(
       target,
       earlier,
       progress: { ...newProgress(), cause },
-      rules: { byPerson: asked !== undefined, isBelated: cause === undefined },
+      rules: { byPerson: asked !== undefined },
     },
     pass,
   );

@@ -39,11 +39,7 @@ async function storeOldCrd(): Promise<void> {
     spec: { group, version: 'v1', scope: 'Namespaced', names: { kind, plural } },
     status: { storedVersions: ['v1'] },
   };
-  const answer = await lab.cluster.etcd('kv/put', {
-    key: btoa(`/registry/apiextensions.k8s.io/customresourcedefinitions/${name}`),
-    value: btoa(JSON.stringify(crd)),
-  });
-  await answer.dump();
+  await lab.cluster.store(`apiextensions.k8s.io/customresourcedefinitions/${name}`, crd);
   await until('the old CRD', () => lab.cluster.admin.list(HELM_RELEASES, {}, soon()));
 }
 

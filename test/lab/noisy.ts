@@ -170,7 +170,7 @@ export const NOISE = {
       const labels = { ...many, owner: 'helm', name: `by-hand-${index}`, version: '1', status: 'superseded' };
       const metadata = { namespace: tenant.namespace, name: `sh.helm.release.v1.by-hand-${index}.v1`, labels };
       const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { ...metadata, uid: crypto.randomUUID() } };
-      // The API server takes eight seconds over the managedFields of each, which is not the noise that is meant.
+      // The API server takes seconds over the managedFields of each, which is not the noise that is meant.
       await lab.cluster.store(`secrets/${metadata.namespace}/${metadata.name}`, secret);
     }
     const { stdout } = await tenant.kubectl(['get', 'secrets', '--selector=owner=helm', '--no-headers']);

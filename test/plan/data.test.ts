@@ -29,6 +29,7 @@ import {
 
 type Row = [string, Situation, string];
 
+const cause = { reason: 'UpgradeFailed', message: 'It failed.' } as const;
 const data = claim('data');
 const database = object('pg.example.com/v1/Cluster', 'pg');
 const namespace = object('v1/Namespace', 'extra');
@@ -204,13 +205,16 @@ describe('a StatefulSet of three with whenScaled: Delete', () => {
   ])('is rolled back to one, with claims made at %s: %s', (created, expected) => {
     const earlier = [stored([set(3)], 'failed'), stored([set(1)])];
     const made = [claimOf('', 'data-db-0'), claimOf('', 'data-db-1', {}, created), claimOf('', 'data-db-2', {}, AFTER)];
-    expect(outcomeOf({ action: 'rollback', earlier, to: [set(1)], live: [ours(set(3))], claims: made })).toBe(expected);
+    expect(
+      outcomeOf({ action: 'rollback', progress: { cause }, earlier, to: [set(1)], live: [ours(set(3))], claims: made }),
+    ).toBe(expected);
   });
 });
 
 describe('the rollback of a failed upgrade meets', () => {
   const undoing = (it: KubeObject, created: string, preexisting: string[] = []): Situation => ({
     action: 'rollback',
+    progress: { cause },
     earlier: [stored([it], 'failed', { preexisting }), stored([])],
     live: [ours(it, created)],
   });
@@ -219,7 +223,7 @@ describe('the rollback of a failed upgrade meets', () => {
   test.each<Row>([
     ['a claim that it created', undoing(data, AFTER), 'delete data'],
     ['a protected claim that it created', { ...undoing(data, AFTER), rules: { protect: true } }, 'leave data (data)'],
-    ['a claim that it created long ago', { ...undoing(data, AFTER), rules: { isBelated: true } }, 'leave data (data)'],
+    ['a claim that it created long ago', { ...undoing(data, AFTER), progress: {} }, 'leave data (data)'],
     ['an older claim, whatever the consent', { ...undoing(data, BEFORE), rules: anything }, 'leave data (data)'],
     ['a claim that it was handed', undoing(data, AFTER, ['uid-data']), 'leave data (found)'],
     ['any other object that it found', undoing(configMap('a'), BEFORE, ['uid-a']), 'leave a (found)'],
@@ -242,6 +246,7 @@ describe('the rollback of a failed upgrade meets', () => {
       'the claim that it was to delete last',
       {
         action: 'rollback',
+        progress: { cause },
         earlier: [
           stored([claim('new')], 'failed', { dropped: [{ ...data, ...data.metadata, uid: 'uid-data' }] }),
           stored([data]),

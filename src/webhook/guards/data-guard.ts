@@ -3,7 +3,7 @@ import type { ListedObject } from '../../api/release-summary.ts';
 import { listVolumeClaims } from '../../kube/volume-claims.ts';
 import {
   ALLOW_DELETE,
-  claimNamesOf,
+  claimsScaledAway,
   isStatefulSet,
   RESOURCE_POLICY,
   whyScalingLosesData,
@@ -116,14 +116,8 @@ async function scaledDown(command: Command, listing: Listing, before: ListedObje
     const after = { ...live, spec: { ...(live['spec'] as object), ...changed } };
     const why = whyScalingLosesData(live, after);
     if (why === undefined || !(await isVisible(command, object))) continue;
-    const going = new Set(claimNamesOf(live)).difference(new Set(claimNamesOf(after)));
-    const claims = (await listVolumeClaims(context, object.namespace, signal)).map(({ metadata }) => metadata);
-    found.push({
-      object,
-      why,
-      annotations: live.metadata.annotations ?? {},
-      claims: claims.filter(({ name }) => going.has(name)),
-    });
+    const claims = claimsScaledAway(live, after, await listVolumeClaims(context, object.namespace, signal));
+    found.push({ object, why, annotations: live.metadata.annotations ?? {}, claims });
   }
   return found;
 }
