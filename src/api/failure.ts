@@ -1,4 +1,5 @@
 import type { ObjectRef, Permission } from './helm-release.ts';
+import type { TypeMeta } from './object.ts';
 
 /** Every reason for which a HelmRelease can be Ready=False, with what docs/reference/reasons.md says of it. */
 export const FAILURES = {
@@ -35,7 +36,7 @@ export interface FailureDetails {
   /** The rights whose absence caused it. */
   needs?: Permission[];
   /** The kind whose absence caused it. */
-  needsKind?: { apiVersion: string; kind: string };
+  needsKind?: TypeMeta;
   /** The objects whose data it would have lost. */
   atRisk?: ObjectRef[];
   /** The claims that would have gone with those. */

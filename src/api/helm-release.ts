@@ -21,8 +21,8 @@ export const ROLLBACK_ANNOTATION = 'helm-tenancy.dev/rollback';
 export const CHANGED_BY_ANNOTATION = 'helm-tenancy.dev/changed-by';
 
 /** Whether an object of any kind may take over a release that has no owner. `replace` also accepts what that loses. */
-export function adoptionOf({ metadata }: KubeObject): false | 'true' | 'replace' {
-  const annotation = metadata.annotations?.[ADOPT_ANNOTATION];
+export function adoptionOf({ annotations }: Pick<ObjectMeta, 'annotations'>): false | 'true' | 'replace' {
+  const annotation = annotations?.[ADOPT_ANNOTATION];
   return (annotation === 'true' || annotation === 'replace') && annotation;
 }
 

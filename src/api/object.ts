@@ -27,6 +27,9 @@ export interface KubeObject {
   [field: string]: unknown;
 }
 
+/** The two fields by which an object says what it is. */
+export type TypeMeta = Pick<KubeObject, 'apiVersion' | 'kind'>;
+
 /** Where a kind is served. The core group is the empty string. */
 export interface Resource {
   group: string;
@@ -40,16 +43,17 @@ export function apiVersionOf({ group, version }: Pick<Resource, 'group' | 'versi
   return group === '' ? version : `${group}/${version}`;
 }
 
-/** The two fields by which an object says what it is. */
-export function typeMetaOf(
-  type: Pick<Resource, 'group' | 'version' | 'kind'>,
-): Pick<KubeObject, 'apiVersion' | 'kind'> {
+export function typeMetaOf(type: Pick<Resource, 'group' | 'version' | 'kind'>): TypeMeta {
   return { apiVersion: apiVersionOf(type), kind: type.kind };
 }
 
 export function splitApiVersion(apiVersion: string): Pick<Resource, 'group' | 'version'> {
   const slash = apiVersion.indexOf('/');
   return { group: apiVersion.slice(0, Math.max(slash, 0)), version: apiVersion.slice(slash + 1) };
+}
+
+export function splitTypeMeta({ apiVersion, kind }: TypeMeta): Pick<Resource, 'group' | 'version' | 'kind'> {
+  return { ...splitApiVersion(apiVersion), kind };
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {

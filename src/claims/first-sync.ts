@@ -7,7 +7,7 @@ import { kindStatus } from '../api/tenancy-policy.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { Reflector } from '../kube/reflector.ts';
 import { type GovernedKind, typeOf } from '../naming/governed-kind.ts';
-import { type Logger } from '../telemetry/log.ts';
+import type { Logger } from '../telemetry/log.ts';
 
 const syncEntry = kindStatus.extend({ id: z.string() });
 export type SyncEntry = z.infer<typeof syncEntry>;

@@ -3,7 +3,7 @@ import { DEPLOYER } from '../api/deployer.ts';
 import { ReleaseFailure } from '../api/failure.ts';
 import type { KubeObject } from '../api/object.ts';
 import { backoff, pause } from '../async/pause.ts';
-import { type Draft } from '../kube/client.ts';
+import type { Draft } from '../kube/client.ts';
 import { hasCode, ignoring } from '../kube/errors.ts';
 import { MANAGED_BY } from '../manifest/ownership.ts';
 import type { Deployer } from './deployer.ts';

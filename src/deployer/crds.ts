@@ -3,7 +3,9 @@ import type { HelmReleaseSpec } from '../api/helm-release.ts';
 import { type KubeObject, typeMetaOf } from '../api/object.ts';
 import { pause } from '../async/pause.ts';
 import { ignoring } from '../kube/errors.ts';
-import { isCrd, servedBy } from '../manifest/crds.ts';
+import { withLiveFields } from '../manifest/crd-fields.ts';
+import { servedBy } from '../manifest/crds.ts';
+import { isCrd } from '../manifest/kinds.ts';
 import type { Located, Rendered } from '../manifest/refs.ts';
 import type { Crds } from '../plan/snapshot.ts';
 import type { Context } from './context.ts';
@@ -56,7 +58,7 @@ async function write(located: Located, replace: boolean, { kube, signal }: Deplo
     annotations: { ...live?.metadata.annotations, ...object.metadata.annotations },
   };
   if (live === undefined) await kube.create(resource, { ...object, metadata }, signal).catch(ignoring(409));
-  else await kube.replace(resource, { ...object, metadata }, signal);
+  else await kube.replace(resource, { ...withLiveFields(object, live).object, metadata }, signal);
 }
 
 async function servedCount(crd: KubeObject, { discovery, signal }: Deployer): Promise<number> {

@@ -1,7 +1,7 @@
 import { NAMESPACES } from '../api/built-in.ts';
 import { grantAdvice } from '../api/deployer.ts';
 import type { ObjectRef, Permission } from '../api/helm-release.ts';
-import { apiVersionOf, type KubeObject, type Resource } from '../api/object.ts';
+import { apiVersionOf, type KubeObject, type Resource, type TypeMeta } from '../api/object.ts';
 import { selfMay } from '../kube/access-review.ts';
 import { type Address, KubeClient } from '../kube/client.ts';
 import { Discovery } from '../kube/discovery.ts';
@@ -85,7 +85,7 @@ export class Deployer {
   }
 
   /** Where a kind is served, in another version if this one has been retired. */
-  async resourceOf(type: Pick<ObjectRef, 'apiVersion' | 'kind'>, afresh = false): Promise<Resource | undefined> {
+  async resourceOf(type: TypeMeta, afresh = false): Promise<Resource | undefined> {
     const { discovery, signal } = this;
     const found = await (afresh ? discovery.findLive(type, signal) : discovery.find(type, signal));
     return found ?? discovery.findSuccessor(type, signal);

@@ -1,21 +1,21 @@
-import { AUTOSCALERS, SECRETS, VOLUME_CLAIMS } from '../api/built-in.ts';
+import { AUTOSCALERS } from '../api/built-in.ts';
 import { HELM_RELEASES, type ObjectRef } from '../api/helm-release.ts';
-import { type KubeObject, type Resource, typeMetaOf } from '../api/object.ts';
+import { type KubeObject, typeMetaOf } from '../api/object.ts';
 import { mapConcurrently } from '../async/map-concurrently.ts';
 import { KubeClient } from '../kube/client.ts';
 import { ignoring } from '../kube/errors.ts';
 import { listVolumeClaims, type VolumeClaim } from '../kube/volume-claims.ts';
-import { claimNamesOf, isStatefulSet } from '../manifest/data.ts';
 import { isHook, objectsOf } from '../manifest/hooks.ts';
-import { annotatedRelease, isNamespace, isOurs, ownershipOf } from '../manifest/ownership.ts';
-import { distinctRefs, type Located, type Named, refId, refsOf } from '../manifest/refs.ts';
+import { isStatefulSet } from '../manifest/kinds.ts';
+import { annotatedRelease, ownershipOf } from '../manifest/ownership.ts';
+import { distinctRefs, type Located, type Named, refId, refOf, refsOf } from '../manifest/refs.ts';
 import { matchesObject } from '../manifest/spec-types.ts';
 import { valueAt } from '../naming/field-values.ts';
 import { markIn } from '../naming/owner-mark.ts';
 import { releaseNameProblem } from '../naming/release-name.ts';
-import { refOf } from '../plan/ownership.ts';
 import { type Change, hooksToRun, liveAt, objectsLeaving, objectsToApply, type Snapshot } from '../plan/snapshot.ts';
 import { Deployer } from './deployer.ts';
+import { sharedNamespacesAmong } from './shared-namespaces.ts';
 
 const AUTOSCALER = typeMetaOf(AUTOSCALERS);
 
@@ -38,11 +38,7 @@ export async function observe(change: Change, deployer: Deployer, releaseExists?
     live,
     claims,
     autoscaled: await autoscaledAmong(applying, leaving, live, change, deployer),
-    sharedNamespaces: await sharedAmong(
-      mayGo.filter((it) => isNamespace(it)),
-      change,
-      deployer,
-    ),
+    sharedNamespaces: await sharedNamespacesAmong(mayGo, change, deployer),
     abandonedHooks: await abandonedAmong(present(hooks), change, deployer, releaseExists),
     immutable: new Set(),
   };
@@ -102,31 +98,6 @@ async function autoscaledAmong(
       return it.namespace === namespace && targeted('kind') === kind && targeted('name') === name;
     });
   return new Set(refsOf(resized).filter(isTargeted).map(refId));
-}
-
-/** A Namespace takes along all that is in it, so it may go only if it is seen to hold no one else's release or claim. */
-async function sharedAmong(
-  namespaces: KubeObject[],
-  { owner, earlier }: Change,
-  { kube, signal }: Deployer,
-): Promise<Map<string, string>> {
-  const shared = new Map<string, string>();
-  const sets = earlier.flatMap(({ objects }) => objects).filter(({ ref }) => isStatefulSet(ref));
-  for (const it of namespaces) {
-    const namespace = it.metadata.name;
-    const list = (resource: Resource, labelSelector?: string) =>
-      kube.list(resource, { namespace, labelSelector, metadataOnly: true }, signal).catch(ignoring(403));
-    const lists = await Promise.all([list(VOLUME_CLAIMS), list(HELM_RELEASES), list(SECRETS, 'owner=helm')]);
-    const ofOurSets = new Set(
-      sets.filter(({ ref }) => ref.namespace === namespace).flatMap(({ object }) => claimNamesOf(object)),
-    );
-    const isOthers = (object: KubeObject): boolean => !isOurs(object, owner) && !ofOurSets.has(object.metadata.name);
-    if (lists.includes(undefined))
-      shared.set(refId(refOf(it)), 'the deployer may not list its volume claims, HelmReleases and Secrets');
-    else if (lists.some((objects) => objects?.some(isOthers)))
-      shared.set(refId(refOf(it)), "it holds someone else's release or volume claim");
-  }
-  return shared;
 }
 
 /** Helm leaves a hook's object behind at an uninstall, and the next release of that chart finds it in the way. */

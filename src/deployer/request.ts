@@ -54,5 +54,6 @@ export function rulesFor(action: Action, { object, options, policy }: ReleaseReq
     test: object.spec?.test === true,
     isAwaited: (ref) => options.wait && (isWorkload(ref) || awaited.some((matches) => matches(ref))),
     isDataType: policy.isDataType,
+    kinds: policy.kinds,
   };
 }

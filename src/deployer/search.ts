@@ -3,9 +3,8 @@ import { mapConcurrently } from '../async/map-concurrently.ts';
 import { hasCode, KubeError } from '../kube/errors.ts';
 import { isHook } from '../manifest/hooks.ts';
 import { isKept, isOurs, MANAGED_BY, type Owner } from '../manifest/ownership.ts';
-import { distinctRefs, type Named } from '../manifest/refs.ts';
+import { distinctRefs, type Named, refOf } from '../manifest/refs.ts';
 import { OWNER_NAME_LABEL } from '../naming/owner-mark.ts';
-import { refOf } from '../plan/ownership.ts';
 import { Deployer } from './deployer.ts';
 
 /** The objects of every kind that a selector finds in a namespace, or at cluster scope. At most a page of each kind. */
@@ -27,12 +26,17 @@ export async function search(
   return lists.flat();
 }
 
+/** The objects in a namespace that have the labels of any release. */
+export async function releasedIn(namespace: string, deployer: Deployer): Promise<KubeObject[]> {
+  // Helm's label is on all that it or we apply. Under Tiller only our own is there.
+  const selectors = [`${MANAGED_BY}=Helm`, OWNER_NAME_LABEL];
+  return (await Promise.all(selectors.map((selector) => search(namespace, selector, deployer)))).flat();
+}
+
 /** The objects in the release's namespace that bear its marks, found without its record. */
 export async function straysOf(owner: Owner, deployer: Deployer): Promise<Named[]> {
-  // Helm's label is on all that we apply. Under Tiller only our own is there.
-  const selectors = [`${MANAGED_BY}=Helm`, `${OWNER_NAME_LABEL}=${owner.mark.name}`];
-  const found = await Promise.all(selectors.map((selector) => search(deployer.namespace, selector, deployer)));
+  const found = await releasedIn(deployer.namespace, deployer);
   const isDependent = ({ metadata }: KubeObject) => 'ownerReferences' in metadata || 'deletionTimestamp' in metadata;
-  const strays = found.flat().filter((it) => isOurs(it, owner) && !isKept(it) && !isHook(it) && !isDependent(it));
+  const strays = found.filter((it) => isOurs(it, owner) && !isKept(it) && !isHook(it) && !isDependent(it));
   return distinctRefs(strays.map(refOf)).map((ref) => ({ ref }));
 }

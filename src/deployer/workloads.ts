@@ -6,9 +6,9 @@ import { type KubeObject, typeMetaOf } from '../api/object.ts';
 import { ignoring } from '../kube/errors.ts';
 import { servedBy } from '../manifest/crds.ts';
 import { type HealthProblem, healthProblemOf } from '../manifest/health.ts';
+import { isVolumeClaim } from '../manifest/kinds.ts';
 import { describeAll, describeRef, type Located } from '../manifest/refs.ts';
 import { typeMatcher } from '../manifest/spec-types.ts';
-import { groupKindOf } from '../manifest/workload.ts';
 import { textAt, valueAt } from '../naming/field-values.ts';
 import { type Context, type Waiting, waitingSince } from './context.ts';
 import { Deployer } from './deployer.ts';
@@ -28,7 +28,7 @@ export const MOST_NAMED = 5;
 /** As `healthProblemOf`, with the one rule that needs a second object. */
 export async function healthOf(live: KubeObject, deployer: Deployer): Promise<HealthProblem | undefined> {
   const problem = healthProblemOf(live);
-  const name = groupKindOf(live) === '/PersistentVolumeClaim' ? textAt(live, 'spec', 'storageClassName') : undefined;
+  const name = isVolumeClaim(live) ? textAt(live, 'spec', 'storageClassName') : undefined;
   const isAskedFor = live.metadata.annotations?.['volume.kubernetes.io/selected-node'] !== undefined;
   if (problem === undefined || name === undefined || isAskedFor || valueAt(live, 'status', 'phase') !== 'Pending')
     return problem;

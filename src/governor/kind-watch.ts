@@ -8,10 +8,9 @@ import type { KubeClient } from '../kube/client.ts';
 import { Reflector } from '../kube/reflector.ts';
 import { type GovernedKind, keysOfRelease, typeOf } from '../naming/governed-kind.ts';
 import { holderId } from '../naming/holder.ts';
-import type { Key } from '../naming/key.ts';
-import { distinctKeys } from '../naming/key.ts';
+import { distinctKeys, type Key } from '../naming/key.ts';
 import { MAX_RELEASES } from '../policy/name-rules.ts';
-import { type Logger } from '../telemetry/log.ts';
+import type { Logger } from '../telemetry/log.ts';
 
 interface KeyedObject extends KubeObject {
   keys?: Key[];

@@ -4,7 +4,7 @@ import { GOVERNED_CONFIGURATION_NAME as GOVERNED, WEBHOOK_CONFIGURATION_NAME as 
 import type { KubeClient } from '../kube/client.ts';
 import { messageOf } from '../kube/errors.ts';
 import { Reflector } from '../kube/reflector.ts';
-import { type Logger } from '../telemetry/log.ts';
+import type { Logger } from '../telemetry/log.ts';
 import {
   type WebhookConfiguration as Configuration,
   guardConfig,

@@ -1,6 +1,6 @@
 import { FirstSyncRecord, othersInstalled, type SyncEntry } from '../claims/first-sync.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { type Logger } from '../telemetry/log.ts';
+import type { Logger } from '../telemetry/log.ts';
 
 // For API servers to load new webhook rules and for replicas to read the record. Neither says when it has.
 const SETTLE_MS = 1000;

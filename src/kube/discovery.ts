@@ -1,4 +1,4 @@
-import { type Resource, splitApiVersion } from '../api/object.ts';
+import { type Resource, splitApiVersion, type TypeMeta } from '../api/object.ts';
 import { groupVersionPath, type KubeClient } from './client.ts';
 import { ignoring } from './errors.ts';
 
@@ -26,28 +26,19 @@ export class Discovery {
     this.#kube = kube;
   }
 
-  async find(
-    { apiVersion, kind }: { apiVersion: string; kind: string },
-    signal: AbortSignal,
-  ): Promise<Resource | undefined> {
+  async find({ apiVersion, kind }: TypeMeta, signal: AbortSignal): Promise<Resource | undefined> {
     const cached = this.#served.get(apiVersion);
     const hit = cached?.resources.find((resource) => resource.kind === kind);
     if (cached && hit && performance.now() - cached.readAt < MAX_AGE_MS) return hit;
     return this.findLive({ apiVersion, kind }, signal);
   }
 
-  async findLive(
-    { apiVersion, kind }: { apiVersion: string; kind: string },
-    signal: AbortSignal,
-  ): Promise<Resource | undefined> {
+  async findLive({ apiVersion, kind }: TypeMeta, signal: AbortSignal): Promise<Resource | undefined> {
     return (await this.#read(apiVersion, signal)).find((resource) => resource.kind === kind);
   }
 
   /** Where a kind is served now, in any version, if `apiVersion` has been retired. */
-  async findSuccessor(
-    { apiVersion, kind }: { apiVersion: string; kind: string },
-    signal: AbortSignal,
-  ): Promise<Resource | undefined> {
+  async findSuccessor({ apiVersion, kind }: TypeMeta, signal: AbortSignal): Promise<Resource | undefined> {
     const { group } = splitApiVersion(apiVersion);
     const { groups } = await this.#kube.call<{ groups: Group[] }>({ method: 'GET', path: '/apis', signal });
     const candidates = groups.filter(

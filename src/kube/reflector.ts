@@ -1,6 +1,6 @@
 import type { KubeObject, Resource } from '../api/object.ts';
 import { backoff, pause } from '../async/pause.ts';
-import { type Logger } from '../telemetry/log.ts';
+import type { Logger } from '../telemetry/log.ts';
 import type { Address, KubeClient, Selection } from './client.ts';
 import { hasCode, messageOf } from './errors.ts';
 

@@ -1,5 +1,6 @@
 import { VOLUME_CLAIMS } from '../api/built-in.ts';
-import type { ObjectMeta, OwnerReference } from '../api/object.ts';
+import type { KubeObject, ObjectMeta, OwnerReference } from '../api/object.ts';
+import { mapConcurrently } from '../async/map-concurrently.ts';
 import type { KubeClient } from './client.ts';
 import type { Discovery } from './discovery.ts';
 import { ignoring } from './errors.ts';
@@ -33,22 +34,16 @@ export async function listVolumeClaims(
   within: string | undefined,
   signal: AbortSignal,
 ): Promise<OwnedClaim[]> {
-  const parents = new Map<string, OwnerReference[]>();
-
-  async function parentsOf(owner: OwnerReference, namespace: string | undefined): Promise<OwnerReference[]> {
-    const known = parents.get(owner.uid);
-    if (known !== undefined) return known;
+  const parents = new Map<string, Promise<OwnerReference[]>>();
+  async function readParents(owner: OwnerReference, namespace: string | undefined): Promise<OwnerReference[]> {
     const resource = await discovery.find(owner, signal);
     const live =
       resource &&
       (await kube.getMetadata(resource, { namespace, name: owner.name }, signal).catch(ignoring(400, 403, 404)));
-    const found = live?.uid === owner.uid ? (live.ownerReferences ?? []) : [];
-    parents.set(owner.uid, found);
-    return found;
+    return live?.uid === owner.uid ? (live.ownerReferences ?? []) : [];
   }
 
-  const claims: OwnedClaim[] = [];
-  for (const { metadata } of await kube.list(VOLUME_CLAIMS, { namespace: within, metadataOnly: true }, signal)) {
+  async function withOwners({ metadata }: KubeObject): Promise<OwnedClaim> {
     const all = new Map<string, OwnerReference>();
     let owners = ownersOfClaim(metadata);
     for (let depth = 0; depth < MAX_DEPTH && owners.length > 0; depth += 1) {
@@ -56,11 +51,14 @@ export async function listVolumeClaims(
       for (const owner of owners) {
         if (all.has(owner.uid)) continue;
         all.set(owner.uid, owner);
-        next.push(...(await parentsOf(owner, metadata.namespace)));
+        const reading = parents.get(owner.uid) ?? readParents(owner, metadata.namespace);
+        parents.set(owner.uid, reading);
+        next.push(...(await reading));
       }
       owners = next;
     }
-    claims.push({ metadata, ownerUids: [...all.keys()], owners: [...all.values()] });
+    return { metadata, ownerUids: [...all.keys()], owners: [...all.values()] };
   }
-  return claims;
+
+  return mapConcurrently(await kube.list(VOLUME_CLAIMS, { namespace: within, metadataOnly: true }, signal), withOwners);
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { CRDS } from '../api/built-in.ts';
-import { type KubeObject, type Resource, splitApiVersion } from '../api/object.ts';
+import type { KubeObject, Resource } from '../api/object.ts';
+import { isCrd } from './kinds.ts';
 
 const crdSpec = z.object({
   group: z.string(),
@@ -8,10 +8,6 @@ const crdSpec = z.object({
   names: z.object({ kind: z.string(), plural: z.string() }),
   versions: z.array(z.object({ name: z.string(), served: z.boolean() })),
 });
-
-export function isCrd({ apiVersion, kind }: KubeObject): boolean {
-  return kind === CRDS.kind && splitApiVersion(apiVersion).group === CRDS.group;
-}
 
 /** The part of a well-formed CRD's spec that says what it serves. */
 export function crdSpecOf(object: KubeObject): z.infer<typeof crdSpec> | undefined {

@@ -1,8 +1,10 @@
-import { type KubeObject, type ObjectMeta, splitApiVersion } from '../api/object.ts';
+import { type KubeObject, type ObjectMeta, splitTypeMeta, type TypeMeta } from '../api/object.ts';
 import type { VolumeClaim } from '../kube/volume-claims.ts';
 import { listAt, textAt, valueAt } from '../naming/field-values.ts';
-import { listOf } from '../naming/quote.ts';
-import type { Policy } from '../policy/policy.ts';
+import type { GovernedKind } from '../naming/governed-kind.ts';
+import { listOf, quote } from '../naming/quote.ts';
+import { governedKind, type Policy } from '../policy/policy.ts';
+import { groupKindOf, isStatefulSet } from './kinds.ts';
 
 // The one definition of what holds data, for plans, `diff`, `offboard` and the webhook.
 
@@ -12,12 +14,7 @@ export const RESOURCE_POLICY = 'helm.sh/resource-policy';
 /** `allow-delete` lets an object go, and `keep` leaves it behind. */
 export type Consent = 'allow-delete' | 'keep';
 
-type Type = Pick<KubeObject, 'apiVersion' | 'kind'>;
-
-export interface DataContext extends Pick<Policy, 'isDataType'> {
-  /** The claims in the object's namespace. */
-  claims: VolumeClaim[];
-}
+export type DataPolicy = Pick<Policy, 'isDataType' | 'kinds'>;
 
 const BUILT_IN = new Map([
   ['/PersistentVolumeClaim', 'it is a volume claim, and by default its volume goes with it'],
@@ -37,24 +34,55 @@ export function consentOn({ annotations = {} }: Pick<ObjectMeta, 'annotations'>)
 }
 
 /** Why every object of this type holds data, if it does. It needs no live object. */
-export function whyTypeHoldsData(type: Type, { isDataType }: Pick<Policy, 'isDataType'>): string | undefined {
-  const builtIn = BUILT_IN.get(`${splitApiVersion(type.apiVersion).group}/${type.kind}`);
+export function whyTypeHoldsData(type: TypeMeta, { isDataType }: Pick<Policy, 'isDataType'>): string | undefined {
+  const builtIn = BUILT_IN.get(groupKindOf(type));
   return builtIn ?? (isDataType(type) ? "its type is in the policy's dataTypes" : undefined);
+}
+
+/** The governed kind of this type, whose controller uninstalls a release when its object is deleted. */
+export function releaseKindOf(type: TypeMeta, policy: DataPolicy): GovernedKind | undefined {
+  return governedKind(policy, splitTypeMeta(type));
+}
+
+/** Whether an object's metadata is too little to tell if it holds data. */
+export function isJudgedBySpec(type: TypeMeta, policy: DataPolicy): boolean {
+  return isStatefulSet(type) || releaseKindOf(type, policy) !== undefined;
+}
+
+/** Why a live object holds data whatever becomes of any volume claim, if it does. */
+export function whyHoldsDataItself(live: KubeObject, policy: DataPolicy): string | undefined {
+  const kind = releaseKindOf(live, policy);
+  const [release] = kind === undefined || kind.keepsRelease(live) ? [] : kind.releasesOf(live);
+  return release ? `deleting it uninstalls the release ${quote(release.name)}` : whyTypeHoldsData(live, policy);
 }
 
 /**
  * Why deleting this live object would lose data, as a clause, or undefined if it would not. Consent on the object is
- * for the caller to weigh. A claim that has `allow-delete` itself, or is already going, does not count for its owners.
+ * for the caller to weigh. `claims` are those in the object's namespace.
  */
-export function whyHoldsData(live: KubeObject, context: DataContext): string | undefined {
-  const byType = whyTypeHoldsData(live, context);
-  if (byType !== undefined) return byType;
-  const owned = context.claims
-    .filter(({ ownerUids }) => ownerUids.includes(live.metadata.uid ?? ''))
-    .filter(({ metadata }) => consentOn(metadata) !== 'allow-delete' && metadata.deletionTimestamp === undefined)
-    .map(({ metadata }) => metadata.name);
+export function whyHoldsData(live: KubeObject, claims: VolumeClaim[], policy: DataPolicy): string | undefined {
+  const itself = whyHoldsDataItself(live, policy);
+  if (itself !== undefined) return itself;
+  const owned = claimsOwnedBy(live, claims)
+    .filter(mustStay)
+    .map(({ name }) => name);
   if (owned.length > 0) return `it owns the volume claim${owned.length > 1 ? 's' : ''} ${listOf(owned, MOST_NAMED)}`;
   return deletesClaims(live, 'whenDeleted') ? 'its retention policy deletes its volume claims with it' : undefined;
+}
+
+/** A claim that has `allow-delete` itself, or is already going, does not count for what would take it along. */
+export function mustStay(claim: ObjectMeta): boolean {
+  return consentOn(claim) !== 'allow-delete' && claim.deletionTimestamp === undefined;
+}
+
+export function claimsOwnedBy({ metadata }: KubeObject, claims: VolumeClaim[]): ObjectMeta[] {
+  return claims.filter(({ ownerUids }) => ownerUids.includes(metadata.uid ?? '')).map((it) => it.metadata);
+}
+
+/** The claims that an object owns, and those that bear the names of a StatefulSet's, which it is about to. */
+export function claimsGoingWith(live: KubeObject, claims: VolumeClaim[]): ObjectMeta[] {
+  const names = new Set(isStatefulSet(live) ? claimNamesOf(live) : []);
+  return [...new Set([...claimsOwnedBy(live, claims), ...claimsNamed(names, live, claims)])];
 }
 
 /**
@@ -90,11 +118,13 @@ export function claimNamesOf(set: KubeObject, { start, count } = ordinalsOf(set)
 /** The claims of the pods that a live StatefulSet would lose by becoming `after`. */
 export function claimsScaledAway(live: KubeObject, after: KubeObject, claims: VolumeClaim[]): ObjectMeta[] {
   const going = new Set(claimNamesOf(live)).difference(new Set(claimNamesOf(live, ordinalsOf(after))));
-  return claims.map((it) => it.metadata).filter((it) => it.namespace === live.metadata.namespace && going.has(it.name));
+  return claimsNamed(going, live, claims);
 }
 
-export function isStatefulSet({ apiVersion, kind }: Type): boolean {
-  return kind === 'StatefulSet' && splitApiVersion(apiVersion).group === 'apps';
+function claimsNamed(names: Set<string>, beside: KubeObject, claims: VolumeClaim[]): ObjectMeta[] {
+  return claims
+    .map((it) => it.metadata)
+    .filter((it) => it.namespace === beside.metadata.namespace && names.has(it.name));
 }
 
 function deletesClaims(object: KubeObject, when: 'whenDeleted' | 'whenScaled'): boolean {

@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import type { KubeObject } from '../api/object.ts';
-import { conditions, groupKindOf, holds, type Workload, workload } from './workload.ts';
+import type { KubeObject, TypeMeta } from '../api/object.ts';
+import { groupKindOf } from './kinds.ts';
+import { conditions, holds, type Workload, workload } from './workload.ts';
 
 // Whether a live object is well, by the conventions of kstatus. Healthy and spec.wait both go by these rules.
 
@@ -80,17 +81,17 @@ const anyObject = z.object({
 });
 
 /** Whether a release is unwell without an object of this kind. A Job or a Pod may end and be removed by design. */
-export function mustExist(type: { apiVersion: string; kind: string }): boolean {
+export function mustExist(type: TypeMeta): boolean {
   return isWorkload(type) && !runsOnce(type) && type.kind !== 'Service';
 }
 
 /** What spec.wait waits for by itself, as `helm --wait` does. */
-export function isWorkload(type: { apiVersion: string; kind: string }): boolean {
+export function isWorkload(type: TypeMeta): boolean {
   return Object.hasOwn(RULES, groupKindOf(type)) && type.kind !== 'Job';
 }
 
 /** These end by design, and creating one again would run it again. */
-export function runsOnce(type: { apiVersion: string; kind: string }): boolean {
+export function runsOnce(type: TypeMeta): boolean {
   return ['/Pod', 'batch/Job'].includes(groupKindOf(type));
 }
 

@@ -62,11 +62,6 @@ export function isKept({ metadata }: KubeObject): boolean {
   return consentOn(metadata) === 'keep';
 }
 
-/** Whether it is a Namespace, or the one of this name. */
-export function isNamespace({ apiVersion, kind, metadata }: KubeObject, name = metadata.name): boolean {
-  return apiVersion === 'v1' && kind === 'Namespace' && metadata.name === name;
-}
-
 export function kept(object: KubeObject): KubeObject {
   return {
     ...object,

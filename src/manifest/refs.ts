@@ -1,8 +1,9 @@
 import type { ObjectRef } from '../api/helm-release.ts';
-import { type KubeObject, type Resource, splitApiVersion } from '../api/object.ts';
+import type { KubeObject, Resource } from '../api/object.ts';
 import { digest } from '../naming/digest.ts';
 import { listOf } from '../naming/quote.ts';
 import { whyTypeHoldsData } from './data.ts';
+import { groupKindOf } from './kinds.ts';
 
 export type Named = { ref: ObjectRef };
 
@@ -18,9 +19,13 @@ export interface Located extends Named, Rendered {
   resource: Resource | undefined;
 }
 
+export function refOf({ apiVersion, kind, metadata: { namespace, name } }: KubeObject): ObjectRef {
+  return { apiVersion, kind, namespace, name };
+}
+
 /** The same for every version of a kind. */
-export function refId({ apiVersion, kind, namespace, name }: ObjectRef): string {
-  return `${splitApiVersion(apiVersion).group}/${kind}/${namespace ?? ''}/${name}`;
+export function refId(ref: ObjectRef): string {
+  return `${groupKindOf(ref)}/${ref.namespace ?? ''}/${ref.name}`;
 }
 
 /** Stands for an object in the main process, which keeps no text whose length a tenant chooses. */

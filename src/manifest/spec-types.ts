@@ -1,19 +1,17 @@
 import { ReleaseFailure } from '../api/failure.ts';
 import type { ObjectRef } from '../api/helm-release.ts';
-import { type KubeObject, splitApiVersion } from '../api/object.ts';
+import { splitTypeMeta, type TypeMeta } from '../api/object.ts';
 import { inField, PolicyError } from '../policy/expression-error.ts';
 import { matchesAny } from '../policy/glob.ts';
 import { matchesType, parseType } from '../policy/type-expression.ts';
 
 // How a HelmRelease's spec names types and objects.
 
-type Type = Pick<KubeObject, 'apiVersion' | 'kind'>;
-
 /** In a policy a bare kind means the core group, which nobody who writes `Deployment` here intends. */
-export function typeMatcher(text: string): (type: Type) => boolean {
+export function typeMatcher(text: string): (type: TypeMeta) => boolean {
   const type = parseType(text);
-  return ({ apiVersion, kind }) => {
-    const actual = { ...splitApiVersion(apiVersion), kind };
+  return (given) => {
+    const actual = splitTypeMeta(given);
     return matchesType({ ...type, group: type.group || actual.group }, actual);
   };
 }

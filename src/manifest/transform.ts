@@ -1,4 +1,4 @@
-import { isRecord, type KubeObject, splitApiVersion } from '../api/object.ts';
+import { isRecord, type KubeObject, splitTypeMeta } from '../api/object.ts';
 import { markLabels, type OwnerMark } from '../naming/owner-mark.ts';
 import { type Path, slotsAt } from '../policy/path-expression.ts';
 import type { ReleasePolicy } from '../policy/release-policy.ts';
@@ -11,7 +11,7 @@ export function transform(
   owner: OwnerMark,
   policy: Pick<ReleasePolicy, 'transforms' | 'imageRewrites'>,
 ): void {
-  const type = { ...splitApiVersion(object.apiVersion), kind: object.kind };
+  const type = splitTypeMeta(object);
   const rules = policy.transforms.filter((rule) => matchesType(rule.type, type));
   if (rules.length === 0) return;
 

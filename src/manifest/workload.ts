@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { splitApiVersion } from '../api/object.ts';
 
 // The fields of Kubernetes' own kinds that say how a workload is doing.
 
@@ -60,9 +59,4 @@ export function holds(
   value = 'True',
 ): boolean {
   return status.conditions.some((it) => it.type === type && it.status === value);
-}
-
-/** The same for every version of a kind, as in `apps/Deployment` and `/Pod`. */
-export function groupKindOf({ apiVersion, kind }: { apiVersion: string; kind: string }): string {
-  return `${splitApiVersion(apiVersion).group}/${kind}`;
 }

@@ -16,7 +16,6 @@ import { validSpec } from '../releases/desired.ts';
 import { retryIdOf } from '../releases/render.ts';
 import { type Following, follow } from './follow.ts';
 import { type HelmSession, withRelease } from './helm-session.ts';
-import {} from './session.ts';
 
 // Each of these asks the reconciler for something, and resolves to the object once its status has the result.
 

@@ -1,7 +1,7 @@
 import { namespaceName } from '../api/fields.ts';
 import { HELM_RELEASES, type HelmRelease, type ObjectRef } from '../api/helm-release.ts';
 import { ignoring, messageOf } from '../kube/errors.ts';
-import { isCrd } from '../manifest/crds.ts';
+import { isCrd, isSecret, isStatefulSet } from '../manifest/kinds.ts';
 import { isKept } from '../manifest/ownership.ts';
 import { describeRef } from '../manifest/refs.ts';
 import { isOurKind } from '../naming/governed-kind.ts';
@@ -55,9 +55,13 @@ export async function offboard(
   };
 }
 
-function whyItStays({ live }: Found, { data }: Holdings): string | undefined {
+function whyItStays({ live }: Found, { data, objects }: Holdings): string | undefined {
   if (isCrd(live)) return "deleting it would delete every tenant's objects of that kind";
   if (data.has(live)) return 'it may hold data';
+  // A StatefulSet that holds no data still leaves its claims behind.
+  const leavesData = (it: Found): boolean =>
+    it.ref.namespace === live.metadata.namespace && (data.has(it.live) || isStatefulSet(it.live));
+  if (isSecret(live) && objects.some(leavesData)) return 'it may hold the password of data that stays';
   return isKept(live) ? 'it is marked helm.sh/resource-policy: keep' : undefined;
 }
 

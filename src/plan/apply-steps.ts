@@ -1,21 +1,21 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ObjectRef } from '../api/helm-release.ts';
 import { isRecord, type KubeObject } from '../api/object.ts';
-import { isCrd } from '../manifest/crds.ts';
-import { isStatefulSet } from '../manifest/data.ts';
+import { withLiveFields } from '../manifest/crd-fields.ts';
 import { comparable, notContained } from '../manifest/differences.ts';
+import { isCrd, isNamespace, isSecret, isStatefulSet } from '../manifest/kinds.ts';
 import { hasOtherManagers, isOnlyHelms } from '../manifest/managed-fields.ts';
-import { isKept, isNamespace, PROTECTED_LABEL } from '../manifest/ownership.ts';
-import { describeRef, refId } from '../manifest/refs.ts';
-import { groupKindOf } from '../manifest/workload.ts';
+import { isKept, PROTECTED_LABEL } from '../manifest/ownership.ts';
+import { describeRef, type Located, refId, refOf } from '../manifest/refs.ts';
 import { textAt, valueAt } from '../naming/field-values.ts';
+import { listOf } from '../naming/quote.ts';
 import type { Path } from '../policy/path-expression.ts';
 import { bodyOf, withLiveValues, withoutStringData } from './body.ts';
 import { dataNotice, lossOnDelete, lossOnScaling, undoneRevision } from './consent.ts';
-import { refOf, type StandingOf } from './ownership.ts';
+import type { StandingOf } from './ownership.ts';
 import type { Parts } from './parts.ts';
 import { isRevision, liveAt, objectsToApply, type Snapshot } from './snapshot.ts';
-import type { ApplyStep, DeleteStep, Notice } from './step.ts';
+import type { ApplyStep, DataLoss, DeleteStep, Notice } from './step.ts';
 
 /** The fields that say which pods a StatefulSet has. */
 const SIZE: Path[] = [
@@ -59,7 +59,10 @@ export function applySteps(snapshot: Snapshot, standingOf: StandingOf): Partial<
     const isMadeAgain = snapshot.immutable.has(refId(ref));
     const data = lossOnScaling(live, isMadeAgain ? body : afterApply(body, live, before), snapshot);
     const unchanged = isSettled && !data && isDeepStrictEqual(before, [object]) && isSurelyInSync(body, live);
-    const notice = standing === 'offered' ? takenNotice(ref) : secretNotice(ref, body, live, snapshot);
+    const notice =
+      standing === 'offered'
+        ? takenNotice(ref)
+        : (secretNotice(ref, body, live, snapshot) ?? keptFieldsNotice(located, live, snapshot));
     const apply: ApplyStep = { ...create, body, live, unchanged, notice, data };
     if (data !== undefined && data.allowedBy === undefined)
       return { steps: [apply], atRisk: [{ ref, data, isKeepable: false }] };
@@ -67,7 +70,7 @@ export function applySteps(snapshot: Snapshot, standingOf: StandingOf): Partial<
     if (!isMadeAgain) return { steps: [now], last };
     // What is only offered may be overwritten, and not deleted.
     if (standing === 'offered') return { conflicts: [located] };
-    const anew = { ...create, body: withoutLabel(now.body), ...(now.data && { data, notice: now.notice }) };
+    const anew = { ...create, body: withoutLabel(now.body), data: now.data, notice: now.notice };
     return { ...recreation(anew, live, snapshot), last };
   });
 }
@@ -97,7 +100,8 @@ function scalingDown(step: ApplyStep, live: KubeObject, snapshot: Snapshot): { n
 function recreation(create: ApplyStep, live: KubeObject, snapshot: Snapshot): Partial<Parts> {
   const { ref } = create;
   const orphan = isStatefulSet(live);
-  const data = orphan ? undefined : lossOnDelete(live, snapshot);
+  const marked: DataLoss | undefined = isKept(live) ? { why: 'it is to be kept', claims: [] } : undefined;
+  const data = orphan ? undefined : (lossOnDelete(live, snapshot) ?? marked);
   const message = `Deleted ${describeRef(ref)} to make it again, since a field of it cannot be changed.`;
   const notice = data
     ? dataNotice(ref, data)
@@ -140,9 +144,15 @@ function secretNotice(ref: ObjectRef, body: KubeObject, live: KubeObject, { acti
   return { type: 'Warning', reason: 'SecretChanged', message };
 }
 
+function keptFieldsNotice({ ref, object }: Located, live: KubeObject, snapshot: Snapshot): Notice | undefined {
+  const fields = isRevision(snapshot) ? withLiveFields(object, live).kept : [];
+  const message = `${describeRef(ref)} keeps ${listOf(fields, 5)}, which the chart lacks, because objects may have values there. To lose those, edit the CRD.`;
+  return fields.length > 0 ? { type: 'Warning', reason: 'LeftBehind', message } : undefined;
+}
+
 /** The keys of a live Secret that would get another value. */
 export function changedKeys(wanted: KubeObject, live: KubeObject): string[] {
-  const data = groupKindOf(wanted) === '/Secret' ? withoutStringData(wanted)['data'] : undefined;
+  const data = isSecret(wanted) ? withoutStringData(wanted)['data'] : undefined;
   const differs = ([key, value]: [string, unknown]): boolean => {
     const stored = textAt(live, 'data', key);
     // A chart may wrap its base64, and the API server stores it in one line.

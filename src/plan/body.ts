@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import { isRecord, type KubeObject } from '../api/object.ts';
 import { encodeSecretData } from '../kube/secret-data.ts';
+import { withLiveFields } from '../manifest/crd-fields.ts';
 import { counterpart, isEmpty } from '../manifest/differences.ts';
+import { isSecret, isVolumeClaim } from '../manifest/kinds.ts';
 import {
   isOurs,
   MANAGED_BY,
@@ -10,11 +12,9 @@ import {
   RELEASE_NAMESPACE,
   withHelmOwnership,
 } from '../manifest/ownership.ts';
-import { type Located, refId } from '../manifest/refs.ts';
-import { groupKindOf } from '../manifest/workload.ts';
+import { type Located, refId, refOf } from '../manifest/refs.ts';
 import { textAt, valueAt } from '../naming/field-values.ts';
 import { type Path, parsePath, type Slot, slotsAt } from '../policy/path-expression.ts';
-import { refOf } from './ownership.ts';
 import type { Snapshot } from './snapshot.ts';
 
 // What is sent for an object: what the chart says, with Helm's marks, and with what has to stay as it is live.
@@ -38,8 +38,9 @@ const HELM_MARKS = [
 export function bodyOf({ object, ref }: Located, live: KubeObject | undefined, snapshot: Snapshot): KubeObject {
   const { uid: _uid, resourceVersion: _version, ...metadata } = object.metadata;
   const placed = { ...object, apiVersion: ref.apiVersion, metadata: { ...metadata, namespace: ref.namespace } };
-  const wanted = withHelmOwnership(withoutStringData(withNamedPullSecrets(placed)), snapshot.owner.release);
-  if (live === undefined) return wanted;
+  const marked = withHelmOwnership(withoutStringData(withNamedPullSecrets(placed)), snapshot.owner.release);
+  if (live === undefined) return marked;
+  const wanted = withLiveFields(marked, live).object;
   const paths = [...pathsKept(wanted, live, snapshot)];
   if (snapshot.action !== 'repair') return withLiveValues(wanted, live, paths);
   // In a NetworkPolicy, an empty list means "nobody".
@@ -51,7 +52,7 @@ function* pathsKept(wanted: KubeObject, live: KubeObject, { autoscaled, owner }:
   if (isOurs(live, owner)) yield ['metadata', 'labels', PROTECTED_LABEL];
   if (autoscaled.has(refId(refOf(live)))) yield ['spec', 'replicas'];
   if (hasGrown(wanted, live)) yield STORAGE;
-  if (groupKindOf(wanted) === '/PersistentVolumeClaim') {
+  if (isVolumeClaim(wanted)) {
     // The cluster fills these in, and then lets nobody blank them. An empty class is no blank: it asks for none.
     if (isEmpty(valueAt(wanted, 'spec', 'volumeName'))) yield ['spec', 'volumeName'];
     if (valueAt(wanted, 'spec', 'storageClassName') === null) yield ['spec', 'storageClassName'];
@@ -66,9 +67,9 @@ function* pathsKept(wanted: KubeObject, live: KubeObject, { autoscaled, owner }:
 }
 
 /** Whether a live claim is larger than the chart says. Kubernetes lets none shrink. */
-export function hasGrown(wanted: KubeObject, live: KubeObject): boolean {
+function hasGrown(wanted: KubeObject, live: KubeObject): boolean {
   const bytesOf = (claim: KubeObject): number => bytesIn(String(valueAt(claim, ...STORAGE)));
-  return groupKindOf(live) === '/PersistentVolumeClaim' && bytesOf(live) > bytesOf(wanted);
+  return isVolumeClaim(live) && bytesOf(live) > bytesOf(wanted);
 }
 
 function bytesIn(quantity: string): number {
@@ -91,7 +92,7 @@ function withNamedPullSecrets(object: KubeObject): KubeObject {
 /** A key that is dropped from stringData would stay in the Secret, since it is stored under data. */
 export function withoutStringData(object: KubeObject): KubeObject {
   const { stringData, ...rest } = object;
-  if (groupKindOf(object) !== '/Secret' || !isRecord(stringData)) return object;
+  if (!isSecret(object) || !isRecord(stringData)) return object;
   // Anything but text is left for the API server to refuse.
   const texts = z
     .record(

@@ -1,16 +1,16 @@
 import { VOLUME_CLAIMS } from '../api/built-in.ts';
 import { ReleaseFailure } from '../api/failure.ts';
-import type { ObjectRef } from '../api/helm-release.ts';
+import { adoptionOf, type ObjectRef } from '../api/helm-release.ts';
 import { type KubeObject, type ObjectMeta, wasCreatedSince } from '../api/object.ts';
 import {
   ALLOW_DELETE,
-  claimNamesOf,
+  claimsGoingWith,
+  claimsOwnedBy,
   claimsScaledAway,
-  isStatefulSet,
   RESOURCE_POLICY,
   whyHoldsData,
+  whyHoldsDataItself,
   whyScalingLosesData,
-  whyTypeHoldsData,
 } from '../manifest/data.ts';
 import { describeRef, refsOf } from '../manifest/refs.ts';
 import { matchesObject } from '../manifest/spec-types.ts';
@@ -28,9 +28,9 @@ const MOST_WATCHED = 20;
 export function lossOnDelete(live: KubeObject, snapshot: Snapshot): DataLoss | undefined {
   // Consent is weighed below, so that a claim which may go still counts as data, and goes last.
   const claims = snapshot.claims.map((it) => ({ ...it, metadata: { ...it.metadata, annotations: undefined } }));
-  const why = whyHoldsData(live, { claims, isDataType: snapshot.rules.isDataType });
+  const why = whyHoldsData(live, claims, snapshot.rules);
   if (why === undefined) return undefined;
-  const owned = whyTypeHoldsData(live, snapshot.rules) === undefined ? claimsOwnedBy(live, snapshot) : [];
+  const owned = whyHoldsDataItself(live, snapshot.rules) === undefined ? claimsOwnedBy(live, snapshot.claims) : [];
   return { why, claims: owned, allowedBy: whoAllows(live, owned, snapshot) };
 }
 
@@ -62,21 +62,10 @@ function wasCreatedBy(stored: Stored, metadata: ObjectMeta): boolean {
   return !stored.preexisting.includes(metadata.uid ?? '') && wasCreatedSince(stored.deployedAt, metadata);
 }
 
-/** Whether the revision made this object, and every claim that would go with it. A new owner may have found old claims. */
-export function wasAllCreatedBy(stored: Stored, live: KubeObject, snapshot: Snapshot): boolean {
-  const claims = [...claimsOwnedBy(live, snapshot), ...(isStatefulSet(live) ? claimsOfSet(live, snapshot) : [])];
-  return [live.metadata, ...claims].every((it) => wasCreatedBy(stored, it));
-}
-
-function claimsOwnedBy({ metadata }: KubeObject, { claims }: Snapshot): ObjectMeta[] {
-  return claims.filter(({ ownerUids }) => ownerUids.includes(metadata.uid ?? '')).map((it) => it.metadata);
-}
-
-function claimsOfSet(set: KubeObject, { claims }: Snapshot): ObjectMeta[] {
-  const names = new Set(claimNamesOf(set));
-  return claims
-    .map((it) => it.metadata)
-    .filter(({ namespace, name }) => namespace === set.metadata.namespace && names.has(name));
+/** Whether the revision made this object and all that would go with it. A new object may have found old claims, or adopted a release. */
+export function wasAllCreatedBy(stored: Stored, live: KubeObject, { claims }: Snapshot): boolean {
+  const going = [live.metadata, ...claimsGoingWith(live, claims)];
+  return !adoptionOf(live.metadata) && going.every((it) => wasCreatedBy(stored, it));
 }
 
 /** Consent is given for the object itself, or for each of the claims that would go with it. */

@@ -1,9 +1,8 @@
 import type { ObjectRef } from '../api/helm-release.ts';
 import type { KubeObject } from '../api/object.ts';
-import { isCrd } from '../manifest/crds.ts';
-import { isKept, isNamespace } from '../manifest/ownership.ts';
+import { isCrd, isNamespace, isSecret } from '../manifest/kinds.ts';
+import { isKept } from '../manifest/ownership.ts';
 import { describeRef, refId } from '../manifest/refs.ts';
-import { groupKindOf } from '../manifest/workload.ts';
 import { dataNotice, lossOnDelete, mayUndo, UNDOING, undoneRevision, wasAllCreatedBy } from './consent.ts';
 import type { StandingOf } from './ownership.ts';
 import type { Parts } from './parts.ts';
@@ -94,7 +93,7 @@ function leave(it: Leaving, live: KubeObject, because: LeaveStep['because'], why
 
 /** A chart may render a generated password only at the install. */
 function secretNotice(ref: ObjectRef, action: Action): Notice | undefined {
-  if (action !== 'upgrade' || groupKindOf(ref) !== '/Secret') return undefined;
+  if (action !== 'upgrade' || !isSecret(ref)) return undefined;
   return {
     type: 'Warning',
     reason: 'SecretDeleted',

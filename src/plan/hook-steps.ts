@@ -1,11 +1,10 @@
 import type { ObjectRef } from '../api/helm-release.ts';
 import { isRecord, type KubeObject } from '../api/object.ts';
-import { isCrd } from '../manifest/crds.ts';
 import { runsOnce } from '../manifest/health.ts';
 import { deletePoliciesOf, type Hook, hooksOn, isHook } from '../manifest/hooks.ts';
+import { groupKindOf, isCrd } from '../manifest/kinds.ts';
 import { isKept } from '../manifest/ownership.ts';
 import { type Located, refId } from '../manifest/refs.ts';
-import { groupKindOf } from '../manifest/workload.ts';
 import { bodyOf } from './body.ts';
 import { dataNotice, lossOnDelete, undoneRevision } from './consent.ts';
 import type { StandingOf } from './ownership.ts';

@@ -1,8 +1,7 @@
-import type { ObjectRef } from '../api/helm-release.ts';
 import { type KubeObject, wasCreatedSince } from '../api/object.ts';
 import { isHook, type Manifest, objectsOf } from '../manifest/hooks.ts';
 import { isOffered, type Owner, ownershipOf } from '../manifest/ownership.ts';
-import { refId } from '../manifest/refs.ts';
+import { refId, refOf } from '../manifest/refs.ts';
 import { markIn } from '../naming/owner-mark.ts';
 import type { Stored } from './revision.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -58,8 +57,4 @@ function hasMade(stored: Listing, live: KubeObject): boolean {
     (status !== 'failed' && status !== 'pending') ||
     (legacy !== undefined && wasCreatedSince(stored.deployedAt, live.metadata))
   );
-}
-
-export function refOf({ apiVersion, kind, metadata: { namespace, name } }: KubeObject): ObjectRef {
-  return { apiVersion, kind, namespace, name };
 }

@@ -2,11 +2,11 @@ import type { ObjectRef } from '../api/helm-release.ts';
 import { firstOfEach } from '../api/lists.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { VolumeClaim } from '../kube/volume-claims.ts';
+import type { DataPolicy } from '../manifest/data.ts';
 import { type Hook, type Manifest, objectsOf } from '../manifest/hooks.ts';
 import type { Owner } from '../manifest/ownership.ts';
 import { type Located, type Named, refId, without } from '../manifest/refs.ts';
 import type { Path } from '../policy/path-expression.ts';
-import type { Policy } from '../policy/policy.ts';
 import type { Progress } from './progress.ts';
 import type { Dropped, Stored } from './revision.ts';
 
@@ -17,7 +17,7 @@ import type { Dropped, Stored } from './revision.ts';
 export type Action = 'install' | 'upgrade' | 'rollback' | 'uninstall' | 'finish' | 'repair';
 
 /** What the spec and the policy allow. */
-export interface Rules {
+export interface Rules extends DataPolicy {
   /** Where the chart may place objects. */
   namespaces: string[];
   allowDelete: string[];
@@ -25,7 +25,7 @@ export interface Rules {
   protect: boolean;
   test: boolean;
   isAwaited: (ref: ObjectRef) => boolean;
-  isDataType: Policy['isDataType'];
+
   /** For a repair: the paths that keep their live values. */
   ignored?: (ref: ObjectRef) => Path[];
   /** For an uninstall: deleting the HelmRelease asked for it, data and all. */

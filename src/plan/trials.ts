@@ -1,7 +1,7 @@
 import { servedBy } from '../manifest/crds.ts';
+import { groupKindOf } from '../manifest/kinds.ts';
 import { binds, isRbac } from '../manifest/rbac.ts';
 import { refId } from '../manifest/refs.ts';
-import { groupKindOf } from '../manifest/workload.ts';
 import { type ApplyStep, type Plan, stepsOf } from './step.ts';
 
 const QUOTAS = ['/ResourceQuota', '/LimitRange'];

@@ -1,5 +1,5 @@
 import { describeIssues } from '../api/fields.ts';
-import { type KubeObject, splitApiVersion } from '../api/object.ts';
+import { splitTypeMeta, type TypeMeta } from '../api/object.ts';
 import { tenancyPolicySpec } from '../api/tenancy-policy.ts';
 import { type GovernedKind, type GroupKind, sameType } from '../naming/governed-kind.ts';
 import { inField, PolicyError } from './expression-error.ts';
@@ -19,7 +19,7 @@ export interface Policy {
   /** The namespace label that names a tenant. A namespace without it is a tenant by itself. */
   tenantLabel: string | undefined;
   /** Whether `dataTypes` lists this type. `manifest/data.ts` has the built-in ones. */
-  isDataType: (type: Pick<KubeObject, 'apiVersion' | 'kind'>) => boolean;
+  isDataType: (type: TypeMeta) => boolean;
   guards: Guards;
   releases: ReleasePolicy;
 }
@@ -45,9 +45,9 @@ export function compilePolicy(spec: unknown, { underTiller = false } = {}): Poli
 
 function compileDataTypes(texts: string[]): Policy['isDataType'] {
   const types = texts.map((text, index) => inField(`spec.dataTypes[${index}]`, () => parseType(text)));
-  return ({ apiVersion, kind }) => types.some((type) => matchesType(type, { ...splitApiVersion(apiVersion), kind }));
+  return (actual) => types.some((type) => matchesType(type, splitTypeMeta(actual)));
 }
 
-export function governedKind({ kinds }: Policy, type: GroupKind): GovernedKind | undefined {
+export function governedKind({ kinds }: Pick<Policy, 'kinds'>, type: GroupKind): GovernedKind | undefined {
   return kinds.find((kind) => sameType(kind, type));
 }

@@ -19,8 +19,7 @@ import { hasCode, KubeError } from '../kube/errors.ts';
 import { Transport } from '../kube/transport.ts';
 import { type Located, type Named, objectKey } from '../manifest/refs.ts';
 import { monitor } from '../monitor/monitor.ts';
-import { isOurKind } from '../naming/governed-kind.ts';
-import { holderId, parseHolder } from '../naming/holder.ts';
+import { holderId } from '../naming/holder.ts';
 import { markIn, OWNER_NAMESPACE_LABEL } from '../naming/owner-mark.ts';
 import type { Notice } from '../plan/step.ts';
 import { compilePolicy, type Policy } from '../policy/policy.ts';
@@ -151,7 +150,7 @@ export class Jobs {
       remember: () =>
         main.remember(job.id, job.memo).catch(() => Promise.reject(new Interrupted('the Lease is not held'))),
     };
-    const predecessor = job.claims.map((claim) => claim.predecessor).find((it) => isOurKind(parseHolder(it ?? '')));
+    const predecessor = job.claims.find((claim) => claim.predecessor)?.predecessor;
     const exceeded = job.exceeded && limitExceeded('working on this release', job.exceeded, limits);
     return { ...openRelease(context, this.#tools), reporter, stopping, predecessor, exceeded };
   }

@@ -1,16 +1,17 @@
-import { NAMESPACES, STATEFUL_SETS } from '../api/built-in.ts';
-import { type KubeObject, type ObjectMeta, wasCreatedSince } from '../api/object.ts';
+import { adoptionOf } from '../api/helm-release.ts';
+import { type ObjectMeta, wasCreatedSince } from '../api/object.ts';
 import type { ListedObject, RevisionSummary, Summary } from '../api/release-summary.ts';
 import { listVolumeClaims, type OwnedClaim } from '../kube/volume-claims.ts';
 import {
   ALLOW_DELETE,
-  claimNamesOf,
+  claimsGoingWith,
   consentOn,
-  isStatefulSet,
+  isJudgedBySpec,
+  mustStay,
   whyHoldsData,
   whyTypeHoldsData,
 } from '../manifest/data.ts';
-import { annotatedRelease, isNamespace } from '../manifest/ownership.ts';
+import { annotatedRelease } from '../manifest/ownership.ts';
 import { describeRef, refId } from '../manifest/refs.ts';
 import { annotateCommand } from '../naming/commands.ts';
 import { listOf } from '../naming/quote.ts';
@@ -44,37 +45,30 @@ export async function holdingData(
   objects: ListedObject[],
   { policy, summary }: { policy: Policy; summary: Summary | undefined },
 ): Promise<AtRisk[]> {
-  const namespaces = [
-    ...new Set(objects.flatMap((it) => (it.kind === NAMESPACES.kind ? it.name : (it.namespace ?? [])))),
-  ].slice(0, MAX_NAMESPACES);
+  const namespaces = [...new Set(objects.flatMap((it) => it.namespace ?? []))].slice(0, MAX_NAMESPACES);
   const claims = (await Promise.all(namespaces.map((it) => listVolumeClaims(live, it, live.signal)))).flat();
   const suspects = objects.filter(
-    (it) => whyTypeHoldsData(it, policy) || isStatefulSet(it) || uidAsOwner(it, claims) !== undefined,
+    (it) => whyTypeHoldsData(it, policy) || isJudgedBySpec(it, policy) || uidAsOwner(it, claims) !== undefined,
   );
   const found: AtRisk[] = [];
   for (const [object, read] of await live.read(suspects)) {
     if (read === undefined) continue;
     const metadata: ObjectMeta =
       read === 'unreadable'
-        ? { name: object.name, uid: uidAsOwner(object, claims), annotations: marksOn(object, summary) }
+        ? {
+            namespace: object.namespace,
+            name: object.name,
+            uid: uidAsOwner(object, claims),
+            annotations: marksOn(object, summary),
+          }
         : read;
-    const whole = isStatefulSet(object) ? await live.kube.get(STATEFUL_SETS, object, live.signal) : undefined;
-    const why = whyHoldsData({ ...whole, ...object, metadata }, { claims, isDataType: policy.isDataType });
+    const whole = { ...(isJudgedBySpec(object, policy) && (await live.readWhole(object))), ...object, metadata };
+    const why = whyHoldsData(whole, claims, policy);
     if (why === undefined || metadata.deletionTimestamp) continue;
-    const taken = claimsGoingWith({ ...whole, ...object, metadata }, claims);
-    found.push({ object, why, annotations: metadata.annotations ?? {}, wasRead: read !== 'unreadable', claims: taken });
+    const annotations = metadata.annotations ?? {};
+    found.push({ object, why, annotations, wasRead: read !== 'unreadable', claims: claimsGoingWith(whole, claims) });
   }
   return found;
-}
-
-/** The claims that an object owns, those that bear the names of a StatefulSet's, and those in a Namespace. */
-export function claimsGoingWith(live: KubeObject, claims: OwnedClaim[]): ObjectMeta[] {
-  const names = new Set(isStatefulSet(live) ? claimNamesOf(live) : []);
-  const goes = ({ ownerUids, metadata: { namespace = '', name } }: OwnedClaim): boolean =>
-    ownerUids.includes(live.metadata.uid ?? '') ||
-    (namespace === live.metadata.namespace && names.has(name)) ||
-    isNamespace(live, namespace);
-  return claims.filter(goes).map(({ metadata }) => metadata);
 }
 
 /** Whether a failed attempt made this object and every claim that would go with it, so that undoing it may delete them. */
@@ -82,15 +76,16 @@ export function wasMadeBy(attempt: RevisionSummary | undefined, release: StoredR
   const wasAbsent = attempt?.objects.find((it) => refId(it) === refId(found.object))?.created === true;
   // The attempt may have failed before it came to this object, whose name someone else has used since.
   const isOurs = !found.wasRead || sameRelease(annotatedRelease({ name: '', annotations: found.annotations }), release);
-  const isShared =
-    found.object.kind === NAMESPACES.kind && found.claims.some((it) => !sameRelease(annotatedRelease(it), release));
-  return wasAbsent && isOurs && !isShared && !hasClaimsFromBefore(attempt, found);
+  return wasAbsent && isOurs && !hasDataFromBefore(attempt, found);
 }
 
-/** A new StatefulSet or operator takes over the claims that an earlier one has left. */
-export function hasClaimsFromBefore(attempt: RevisionSummary | undefined, { claims }: Pick<AtRisk, 'claims'>): boolean {
+/** A new StatefulSet or operator takes over the claims that an earlier one has left, and a new object may adopt a release. */
+export function hasDataFromBefore(
+  attempt: RevisionSummary | undefined,
+  found: Pick<AtRisk, 'claims' | 'annotations'>,
+): boolean {
   const since = Date.parse(attempt?.since ?? '');
-  return claims.some((it) => !it.deletionTimestamp && consentOn(it) !== 'allow-delete' && !wasCreatedSince(since, it));
+  return adoptionOf(found) !== false || found.claims.some((it) => mustStay(it) && !wasCreatedSince(since, it));
 }
 
 /** An uninstall goes by the `keep` in the manifest alone. */

@@ -12,7 +12,7 @@ import {
   VOLUMES,
 } from '../api/built-in.ts';
 import type { ObjectRef } from '../api/helm-release.ts';
-import { type ObjectMeta, type Resource, typeMetaOf } from '../api/object.ts';
+import { type KubeObject, type ObjectMeta, type Resource, typeMetaOf } from '../api/object.ts';
 import type { ListedObject, RevisionSummary, Summary } from '../api/release-summary.ts';
 import { mapConcurrently } from '../async/map-concurrently.ts';
 import type { KubeClient } from '../kube/client.ts';
@@ -63,6 +63,12 @@ export class LiveObjects {
     const groups = Map.groupBy(unread, (ref) => refId({ ...ref, name: '' }));
     await mapConcurrently([...groups.values()], (group) => this.#readAlike(group), 4);
     return refs.map((ref) => [ref, this.#read.get(refId(ref))]);
+  }
+
+  /** More than the metadata of one object. Undefined if it does not exist, or we may not read it. */
+  async readWhole(ref: ObjectRef): Promise<KubeObject | undefined> {
+    const resource = await this.discovery.find(ref, this.signal);
+    return resource && this.kube.get(resource, ref, this.signal).catch(ignoring(403, 404));
   }
 
   /** The objects of these kinds that show the release to exist. */

@@ -10,6 +10,8 @@ import { type Plan, stepsOf } from '../plan/step.ts';
 export interface Adoption {
   stored: Stored;
   values: ValuesComparison;
+  /** Whether the spec has patches that the release may lack. */
+  hasNewPatches: boolean;
   /** Whether the object accepts what would go. Data needs a consent of its own all the same. */
   replace: boolean;
 }
@@ -35,10 +37,9 @@ export function checkAdoption({ stored, values, replace }: Adoption, chartName: 
 }
 
 /** Whether the release is what the spec asks for already. An upgrade would only make its templates generate anew. */
-export function changesNothing({ stored, values }: Adoption, { chart, objects }: Content): boolean {
+export function changesNothing({ stored, values, hasNewPatches }: Adoption, { chart, objects }: Content): boolean {
   const [before, now] = [stored.chart.metadata, chart.metadata];
   const sameChart = now.name === before.name && now.version === before.version;
-  return (
-    stored.revision.status === 'deployed' && sameChart && values.same && without(objects, stored.objects).length === 0
-  );
+  const sameInputs = sameChart && values.same && !hasNewPatches;
+  return stored.revision.status === 'deployed' && sameInputs && without(objects, stored.objects).length === 0;
 }

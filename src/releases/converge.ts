@@ -5,7 +5,7 @@ import { mapConcurrently } from '../async/map-concurrently.ts';
 import { bindDeployer } from '../deployer/binding.ts';
 import { Deployer } from '../deployer/deployer.ts';
 import { valuesRefs } from '../deployer/values.ts';
-import { consentOn } from '../manifest/data.ts';
+import { consentOn, releaseKindOf } from '../manifest/data.ts';
 import { refId } from '../manifest/refs.ts';
 import { digest } from '../naming/digest.ts';
 import { advance } from './advance.ts';
@@ -77,13 +77,19 @@ async function observeSpec(pass: Pass): Promise<{ spec: HelmReleaseSpec; version
 }
 
 /** Identifies the consent that the objects at risk have now, and watches them for more. Undefined if they have none. */
-async function consentsOn(failures: Failures | undefined, { deployer, watch }: Pass): Promise<string | undefined> {
+async function consentsOn(
+  failures: Failures | undefined,
+  { request, deployer, watch }: Pass,
+): Promise<string | undefined> {
   if (failures?.atRisk === undefined) return undefined;
   const atRisk = [...failures.atRisk, ...(failures.claimsAtRisk ?? [])];
   await watch('consent', atRisk);
   const given = await mapConcurrently(atRisk, async (ref) => {
     const live = await deployer.read(ref);
-    const consent = live === undefined ? 'gone' : consentOn(live.metadata);
+    if (live === undefined) return [refId(ref), 'gone'];
+    const consent = releaseKindOf(live, request.policy)?.keepsRelease(live)
+      ? 'keeps its release'
+      : consentOn(live.metadata);
     return consent === undefined ? [] : [refId(ref), consent];
   });
   return given.flat().length === 0 ? undefined : digest(JSON.stringify(given.flat()), 16);

@@ -25,7 +25,7 @@ export async function desiredOf(release: Release, spec = validSpec(release)): Pr
   // A new chart or new values overtake a rollback that has yet to happen. Consent in the spec does not.
   const isAsked = askedOf === specDigestOf(spec) && Number.isInteger(Number(to));
   return {
-    ...{ spec, values, mark: owner.mark, adopt: adoptionOf(object), inputs: inputsDigest(spec, values.texts) },
+    ...{ spec, values, mark: owner.mark, adopt: adoptionOf(object.metadata), inputs: inputsDigest(spec, values.texts) },
     pin: asked && digest(asked, 16),
     rollback: isAsked ? { to: Number(to), from: Number(from) } : undefined,
   };

@@ -1,6 +1,7 @@
 import { CRDS, NAMESPACES } from '../api/built-in.ts';
 import { ReleaseFailure } from '../api/failure.ts';
 import { findCondition, HELM_RELEASES } from '../api/helm-release.ts';
+import { locateKind } from '../claims/locate-kind.ts';
 import { bindDeployer } from '../deployer/binding.ts';
 import type { Waiting } from '../deployer/context.ts';
 import { straysOf } from '../deployer/search.ts';
@@ -9,7 +10,9 @@ import { hasCode, ignoring } from '../kube/errors.ts';
 import { removeFinalizer } from '../kube/finalizer.ts';
 import { describeAll } from '../manifest/refs.ts';
 import { HELM_CRD } from '../naming/adapters/helm-crd.ts';
+import { describeHolder, parseHolder } from '../naming/holder.ts';
 import { releaseNameProblem } from '../naming/release-name.ts';
+import { governedKind } from '../policy/policy.ts';
 import { afterRefusal } from './decide/cleanup.ts';
 import { bearsMark } from './decide/state.ts';
 import { keepProtection } from './protect.ts';
@@ -27,7 +30,7 @@ export async function finalize(pass: Pass): Promise<Outcome> {
   const { own: kube, signal } = pass.deployer;
   // What outlives the object would have nobody left to lift it.
   if (pass.exceeded === undefined) await keepProtection(false, pass);
-  if (!HELM_CRD.keepsRelease(object) && !(await crdIsBeingDeleted(kube, signal))) {
+  if (!HELM_CRD.keepsRelease(object) && !(await crdIsBeingDeleted(kube, signal)) && !(await goesBack(pass))) {
     const notYet = await cleanUpOrGiveUp(pass);
     if (notYet !== undefined) return notYet;
   }
@@ -70,6 +73,21 @@ async function cleanUpOrGiveUp(pass: Pass): Promise<Outcome | undefined> {
 async function crdIsBeingDeleted(kube: KubeClient, signal: AbortSignal): Promise<boolean> {
   const crd = await kube.get(CRDS, { name: `${HELM_RELEASES.plural}.${HELM_RELEASES.group}` }, signal);
   return crd === undefined || crd.metadata.deletionTimestamp !== undefined;
+}
+
+/** A hand-over ends only when the object that made it is deleted. Until then the release is still that object's too. */
+async function goesBack({ predecessor, request, deployer, reporter }: Pass): Promise<boolean> {
+  const { release } = request.owner;
+  const holder = parseHolder(predecessor ?? '');
+  const kind = governedKind(request.policy, holder);
+  if (predecessor === undefined || kind === undefined) return false;
+  const resource = await locateKind(deployer.own, kind, deployer.signal);
+  const live = typeof resource === 'object' ? await deployer.own.get(resource, holder, deployer.signal) : undefined;
+  if (!live || live.metadata.deletionTimestamp || !kind.releasesOf(live).some(({ name }) => name === release.name))
+    return false;
+  const message = `Release ${release.name} was left running, because ${describeHolder(predecessor)} has handed it over and still exists.`;
+  await reporter.warn('LeftBehind', message);
+  return true;
 }
 
 async function cleanUp(pass: Pass): Promise<Waiting | undefined> {

@@ -6,7 +6,7 @@ import { checkRights, forbiddenToRead } from '../deployer/rights.ts';
 import { inputsDigest } from '../deployer/values.ts';
 import { runsOnce } from '../manifest/health.ts';
 import { allObjects } from '../manifest/hooks.ts';
-import { isNamespace } from '../manifest/ownership.ts';
+import { isNamespace } from '../manifest/kinds.ts';
 import { describeAll, placedOutside, refId, refsOf, unlessData } from '../manifest/refs.ts';
 import { quote } from '../naming/quote.ts';
 import { planOf } from '../plan/plan.ts';

@@ -92,7 +92,9 @@ export async function propose(
   }
   if (isOurs || basis === undefined) return { ...proposal, source, failure };
   const values = await compareValues(basis.values, desired.values.texts, yamlReader(helm, deployer.signal));
-  return { ...proposal, source, failure, adoption: { stored: basis, values, replace: desired.adopt === 'replace' } };
+  const hasNewPatches = Boolean(desired.spec.patches?.length) && basis.revision.inputs !== desired.inputs;
+  const adoption = { stored: basis, values, hasNewPatches, replace: desired.adopt === 'replace' };
+  return { ...proposal, source, failure, adoption };
 }
 
 /** A retry applies the same rendering again, so that what the chart drew at random stays as it is. */

@@ -15,6 +15,7 @@ import {
 } from '../naming/governed-kind.ts';
 import { holderId, parseHolder } from '../naming/holder.ts';
 import { type Key, keyId, sameKey } from '../naming/key.ts';
+import { quote } from '../naming/quote.ts';
 import { modeNamespaces } from '../policy/assess.ts';
 import { MAX_RELEASES, prefixRivals, violationsOf } from '../policy/name-rules.ts';
 import type { Case, Context } from './context.ts';
@@ -22,7 +23,7 @@ import { checkUnowned } from './guards/unowned-release.ts';
 import { handOverWarnings, unsafeHandOver } from './hand-over.ts';
 import { heldVerdict } from './held-verdict.ts';
 import { liveMode, readNamespaces } from './namespace-facts.ts';
-import { allow, deny, quote, unavailable, underMode, type Verdict, withWarnings } from './verdict.ts';
+import { allow, deny, unavailable, underMode, type Verdict, withWarnings } from './verdict.ts';
 
 /** A kind's own objection to releases that an object did not have before. */
 export type ExtraCheck = (added: Release[]) => Promise<Verdict | undefined>;

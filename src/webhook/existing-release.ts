@@ -5,10 +5,11 @@ import { isOurKind } from '../naming/governed-kind.ts';
 import { offersHandOver } from '../naming/hand-over.ts';
 import { holderId, parseHolder } from '../naming/holder.ts';
 import { CLUSTER_WIDE, LOCAL_CLUSTER } from '../naming/key.ts';
+import { quote } from '../naming/quote.ts';
 import { effectiveReleaseName } from '../naming/release-name.ts';
 import type { NamespaceLookup } from '../tiller/namespace-lookup.ts';
 import type { ReleaseContext } from './validate-release.ts';
-import { deny, quote } from './verdict.ts';
+import { deny } from './verdict.ts';
 
 /** Refuses a new object whose name Tiller holds for another namespace. A lookup that fails is a fault, never a yes. */
 export function existingReleaseCheck(

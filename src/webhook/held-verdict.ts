@@ -6,9 +6,10 @@ import { isOurKind, keysOfRelease } from '../naming/governed-kind.ts';
 import { HAND_OVER_ANNOTATION } from '../naming/hand-over.ts';
 import { describeHolderTo, parseHolder } from '../naming/holder.ts';
 import { CLUSTER_WIDE, describeScope, sameKey } from '../naming/key.ts';
+import { quote } from '../naming/quote.ts';
 import { describeRelease } from '../policy/name-rules.ts';
 import type { Case } from './context.ts';
-import { deny, quote, type Verdict } from './verdict.ts';
+import { deny, type Verdict } from './verdict.ts';
 
 /** Says which name, how it was derived, who holds it and what to do. */
 export function heldVerdict(
@@ -52,7 +53,7 @@ export function heldVerdict(
     ? [" Only Helm's records would be shared.", `${storageField} to another namespace or ${rename}`]
     : ['', rename];
   const perNamespace =
-    isOurKind(kind) && key.scope === CLUSTER_WIDE && adoptionOf(write.object)
+    isOurKind(kind) && key.scope === CLUSTER_WIDE && adoptionOf(write.object.metadata)
       ? ' If each namespace has a release of this name, a cluster admin can set clusterWideNames: false for this kind.'
       : '';
   const who = `To see who has the name: helm-tenancy who ${shellWord(key.releaseName.slice(0, 100))}${namespace && ` -n ${namespace}`}`;

@@ -5,8 +5,9 @@ import { HELM_RELEASES, helmReleaseSpec } from '../api/helm-release.ts';
 import { isRecord, type KubeObject } from '../api/object.ts';
 import { subjectMay } from '../kube/access-review.ts';
 import type { KubeClient } from '../kube/client.ts';
+import { quote } from '../naming/quote.ts';
 import type { Write } from './review.ts';
-import { deny, quote, type Verdict } from './verdict.ts';
+import { deny, type Verdict } from './verdict.ts';
 
 /**
  * Whoever changes a spec decides what lands in its target namespaces, so every change is reviewed against the

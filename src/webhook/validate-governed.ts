@@ -4,10 +4,11 @@ import type { KubeClient } from '../kube/client.ts';
 import type { Release } from '../naming/adapter.ts';
 import { isUsableNamespace, namespacesOf, releasesLeft } from '../naming/governed-kind.ts';
 import { describeScope, LOCAL_CLUSTER } from '../naming/key.ts';
+import { quote } from '../naming/quote.ts';
 import { describeRelease } from '../policy/name-rules.ts';
 import { claimNames } from './claim-names.ts';
 import type { Case, Context } from './context.ts';
-import { deny, quote, type Verdict, withWarnings } from './verdict.ts';
+import { deny, type Verdict, withWarnings } from './verdict.ts';
 
 /** Decides on another controller's object. */
 export async function validateGoverned(context: Context, it: Case): Promise<Verdict> {

@@ -1,5 +1,6 @@
 import { messageOf } from '../kube/errors.ts';
 import { valueAt } from '../naming/field-values.ts';
+import { quote } from '../naming/quote.ts';
 import { effectiveReleaseName, type ReleaseName, releaseNameProblem } from '../naming/release-name.ts';
 import type { ReleasePolicy } from '../policy/release-policy.ts';
 import { notAllowed } from '../policy/repository-patterns.ts';
@@ -8,7 +9,7 @@ import { claimNames } from './claim-names.ts';
 import type { Case, Context } from './context.ts';
 import type { Write } from './review.ts';
 import { reviewTargets } from './target-namespaces.ts';
-import { deny, quote, unavailable, type Verdict, withWarnings } from './verdict.ts';
+import { deny, unavailable, type Verdict, withWarnings } from './verdict.ts';
 
 export interface ReleaseContext extends Context {
   /** For an engine whose names are global: refuses a new object whose name a release elsewhere already has. */

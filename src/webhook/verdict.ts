@@ -4,8 +4,6 @@ import { withCode } from '../naming/commands.ts';
 import type { HelmCommand } from '../telemetry/audit.ts';
 import { ALLOW_REASONS, DENY_REASONS, FAULT_REASONS } from './reasons.ts';
 
-export { quote } from '../naming/quote.ts';
-
 export type AllowReason = keyof typeof ALLOW_REASONS;
 export type DenyReason = keyof typeof DENY_REASONS;
 export type FaultReason = keyof typeof FAULT_REASONS;

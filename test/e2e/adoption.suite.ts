@@ -1,9 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { CONFIG_MAPS, SECRETS } from '../../src/api/built-in.ts';
+import { CONFIG_MAPS, SECRETS, VOLUME_CLAIMS } from '../../src/api/built-in.ts';
 import { ADOPT_ANNOTATION } from '../../src/api/helm-release.ts';
 import { HAND_OVER_ANNOTATION } from '../../src/naming/hand-over.ts';
 import type { Tenant } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
+import { uidOf } from './arrange.ts';
 import { configMap, DEPLOYMENTS, deployment, templates, volumeClaim } from './objects.ts';
 
 const adopt = (how = 'true') => ({ annotations: { [ADOPT_ANNOTATION]: how } });
@@ -80,6 +81,23 @@ export function adoption(lab: TestLab): void {
       await a.reaches('app', 'AdoptionUnsafe');
       await a.remove('app');
       expect(await a.read(SECRETS, name)).toEqual(record);
+    });
+
+    test('applies the patches of its spec', async () => {
+      const { a, spec } = await byHand();
+      await a.install('app', { ...spec, patches: [{ type: 'Deployment', patch: { spec: { replicas: 2 } } }] }, adopt());
+      expect((await a.read(DEPLOYMENTS, 'web')).spec.replicas).toBe(2);
+    });
+
+    test('a successor that is deleted first leaves the release to the object that handed it over', async () => {
+      const { a, spec } = await byHand();
+      await a.install('old', { ...spec, deletionPolicy: 'Orphan' }, adopt());
+      await a.patch('old', { metadata: { annotations: { [HAND_OVER_ANNOTATION]: 'new' } } });
+      await a.install('new', spec, adopt());
+      const uid = await uidOf(a, VOLUME_CLAIMS, 'data');
+      await a.remove('new');
+      expect([await a.history(a.namespace), await uidOf(a, VOLUME_CLAIMS, 'data')]).toEqual([['deployed'], uid]);
+      expect(await a.event('LeftBehind')).toContain(`HelmRelease ${a.namespace}/old`);
     });
 
     test('a hand-over to another namespace is refused, saying why', async () => {

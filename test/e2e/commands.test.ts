@@ -3,7 +3,8 @@ import { dirname } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
-import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, CONFIG_MAPS, CRDS, SECRETS } from '../../src/api/built-in.ts';
+import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, CONFIG_MAPS, SECRETS } from '../../src/api/built-in.ts';
+import type { ObjectRef } from '../../src/api/helm-release.ts';
 import { claimOf, settled } from '../lab/claims.ts';
 import { command } from '../lab/command.ts';
 import { soon, type Tenant } from '../lab/tenant.ts';
@@ -11,7 +12,17 @@ import { useLab } from '../lab/test-lab.ts';
 import { clusterTool, PROGRAM } from '../lab/tools.ts';
 import { until } from '../lab/wait.ts';
 import { followAdvice } from './grants.ts';
-import { configMap, endlessHook, invalidService, rbac, templates, widgetCrd, yaml } from './objects.ts';
+import {
+  configMap,
+  endlessHook,
+  invalidService,
+  rbac,
+  secret,
+  templates,
+  volumeClaim,
+  widgetCrd,
+  yaml,
+} from './objects.ts';
 
 const lab = useLab({ policy: { maxAttempts: 1 } });
 const run = (as: Tenant, ...args: string[]) => command(lab, args, { as });
@@ -170,6 +181,8 @@ describe.concurrent('commands', () => {
       templates(
         configMap('own'),
         configMap('copy', { namespace: target.namespace }),
+        volumeClaim('data', { namespace: target.namespace }),
+        secret('password', {}, { namespace: target.namespace }),
         rbac('ClusterRole', name),
         widgetCrd(`${name}.test`),
       ),
@@ -191,6 +204,8 @@ describe.concurrent('commands', () => {
       'ClusterRole',
       'ConfigMap',
       'CustomResourceDefinition',
+      'PersistentVolumeClaim',
+      'Secret',
     ]);
     expect(listed).toMatchObject({ removed: false, grants: { length: 5 }, names: [{ releaseName: `${name}-app` }] });
     expect(await target.read(CONFIG_MAPS, 'copy')).toBeDefined();
@@ -204,7 +219,9 @@ describe.concurrent('commands', () => {
       stdout: expect.stringContaining('Removed'),
     });
     await until('the name to be freed', async () => !(await claimOf(lab.cluster, `${name}-app`)));
-    expect(await json('offboard', name)).toMatchObject({ grants: [], names: [], objects: [{ kind: CRDS.kind }] });
+    const left = await json('offboard', name);
+    expect(left).toMatchObject({ grants: [], names: [] });
+    expect(left.objects.map((it: ObjectRef) => it.name).sort()).toEqual(['data', 'password', `widgets.${name}.test`]);
     expect(await admin.get(CLUSTER_ROLES, { name }, soon())).toBeUndefined();
     expect(await admin.get(CLUSTER_ROLE_BINDINGS, { name: `shared-${name}` }, soon())).toMatchObject({
       subjects: [{ name: 'other' }],

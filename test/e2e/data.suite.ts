@@ -1,12 +1,25 @@
 import { describe, expect, test } from 'vitest';
-import { CONFIG_MAPS, NAMESPACES, SECRETS, VOLUME_CLAIMS } from '../../src/api/built-in.ts';
+import { CONFIG_MAPS, CRDS, NAMESPACES, SECRETS, VOLUME_CLAIMS } from '../../src/api/built-in.ts';
+import type { KubeObject } from '../../src/api/object.ts';
+import { withHelmOwnership } from '../../src/manifest/ownership.ts';
 import { command } from '../lab/command.ts';
-import { soon, type Tenant } from '../lab/tenant.ts';
+import { condition, soon, type Tenant } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
 import { chartVersions, uidOf } from './arrange.ts';
 import { grantEverywhere } from './grants.ts';
-import { configMap, failingHook, hook, STATEFUL_SETS, statefulSet, volumeClaim, yaml } from './objects.ts';
+import {
+  configMap,
+  crdWithFields,
+  failingHook,
+  hook,
+  STATEFUL_SETS,
+  secret,
+  statefulSet,
+  volumeClaim,
+  widgets,
+  yaml,
+} from './objects.ts';
 
 const ALLOW = 'helm-tenancy.dev/allow-delete=true';
 
@@ -158,6 +171,53 @@ export function data(lab: TestLab): void {
       await a.reaches('app', 'Deployed');
     });
 
+    test('a HelmRelease that a chart drops holds data, until it keeps its release', async () => {
+      const inner = await tenantWith([volumeClaim('data')]);
+      const child = { ...inner.a.manifest('db', inner.at(1)), metadata: { name: 'db' } };
+      const { a, at } = await tenantWith([configMap('own'), child], [configMap('own')]);
+      await a.install('app', at(1));
+      await a.reaches('db', 'Deployed');
+      await a.patch('app', { spec: at(2) });
+      expect(await a.fails('app', 'DataAtRisk')).toMatch(/HelmRelease \S+\/db \(deleting it uninstalls the release/);
+      await a.patch('db', { spec: { deletionPolicy: 'Orphan' } });
+      await until('the child to go', async () => !(await a.get('db')));
+      expect(await claim(a, 'data')).toBeDefined();
+    });
+
+    test('a rollback leaves a StatefulSet the size that its autoscaler has given it', async () => {
+      const db = statefulSet('db', { replicas: 1, persistentVolumeClaimRetentionPolicy: { whenScaled: 'Delete' } });
+      const { a, at } = await tenantWith(
+        [db],
+        [{ ...db, spec: { ...db.spec, minReadySeconds: 5 } }, failingHook('bad')],
+      );
+      await a.install('app', at(1));
+      await a.kubectl(['scale', 'statefulset/db', '--replicas=3']);
+      await a.kubectl(['autoscale', 'statefulset/db', '--min=1', '--max=5']);
+      await a.patch('app', { spec: at(2) });
+      expect(condition(await a.reaches('app', 'UpgradeFailed', 'Stalled'))?.message).toContain('Rolled back');
+      const { replicas, minReadySeconds } = (await a.read(STATEFUL_SETS, 'db')).spec;
+      expect({ replicas, minReadySeconds }).toEqual({ replicas: 3, minReadySeconds: undefined });
+    });
+
+    test("a CRD keeps a field that its chart drops, since others' objects have values in it", async () => {
+      const group = `fields-${Date.now()}.example.com`;
+      const { a, at } = await tenantWith([crdWithFields(group, 'a', 'b')], [crdWithFields(group, 'a', 'c')]);
+      await grantEverywhere(lab, a, [CRDS.group]);
+      await a.install('app', at(1));
+      const [spec, address] = [
+        { a: 'x', b: 'precious' },
+        { namespace: 'default', name: 'theirs' },
+      ];
+      await until('the kind', () => lab.cluster.admin.create(widgets(group), { metadata: address, spec }, soon()));
+      await a.patch('app', { spec: at(2) });
+      await a.reaches('app', 'Deployed');
+      const patch = () => lab.cluster.admin.mergePatch<any>(widgets(group), address, { spec: { c: 'new' } }, soon());
+      const patched = await until('the new schema', () => patch().then((it) => it.spec.c && it.spec));
+      expect(patched).toEqual({ ...spec, c: 'new' });
+      expect(await a.event('LeftBehind')).toContain('spec.b');
+      await a.reaches('app', 'InSync', 'Drifted');
+    });
+
     test('a claim that is a hook is not replaced', async () => {
       const hooked = volumeClaim('data', hook('pre-install,pre-upgrade'));
       const { a, at } = await tenantWith([hooked, configMap('one')], [hooked, configMap('two')]);
@@ -182,18 +242,27 @@ export function data(lab: TestLab): void {
       expect(await state()).toEqual(first);
     });
 
-    test("no consent deletes a namespace that holds someone else's claim", async () => {
-      const name = `shared-${Date.now()}`;
+    const ofAnotherRelease = (object: KubeObject) => withHelmOwnership(object, { name: 'other', namespace: 'default' });
+
+    test.each([
+      ['claim', VOLUME_CLAIMS, volumeClaim('theirs')],
+      ['Secret', SECRETS, ofAnotherRelease(secret('theirs', {}))],
+    ])("no consent deletes a namespace that holds someone else's %s", async (_, resource, theirs) => {
+      const name = `${resource.plural}-${Date.now()}`;
       const { a, at } = await tenantWith(
         [configMap('own'), { apiVersion: 'v1', kind: 'Namespace', metadata: { name } }],
         [configMap('own')],
       );
       await grantEverywhere(lab, a, ['', 'helm.bitnami.com']);
       await a.install('app', { ...at(1), allowDelete: ['*'] });
-      await lab.cluster.admin.create(VOLUME_CLAIMS, volumeClaim('theirs', { namespace: name }), soon());
+      await lab.cluster.admin.create(
+        resource,
+        { ...theirs, metadata: { ...theirs.metadata, namespace: name } },
+        soon(),
+      );
       await a.patch('app', { spec: at(2) });
       await a.reaches('app', 'Deployed');
-      expect(await a.event('LeftBehind')).toContain("someone else's release or volume claim");
+      expect(await a.event('LeftBehind')).toContain("someone else's");
       expect((await lab.cluster.admin.get(NAMESPACES, { name }, soon()))?.metadata.deletionTimestamp).toBeUndefined();
     });
 

@@ -15,7 +15,18 @@ import { until } from '../lab/wait.ts';
 import { uidOf } from './arrange.ts';
 import { byFlux, helmUser, QUIETLY, refused, SETTINGS, succeeded, summaryOf } from './by-hand.ts';
 import { DATABASES, guardsSuite } from './guards.suite.ts';
-import { configMap, hook, rbac, volumeClaim, widget, widgetCrd, widgets, yaml } from './objects.ts';
+import {
+  configMap,
+  failingHook,
+  hook,
+  rbac,
+  statefulSet,
+  volumeClaim,
+  widget,
+  widgetCrd,
+  widgets,
+  yaml,
+} from './objects.ts';
 
 // A default install with no TenancyPolicy. Two replicas, so that one must act on what the other has seen.
 const lab = useLab({ bare: true, replicas: 2 });
@@ -199,6 +210,51 @@ test('a release whose records are in another namespace is guarded too', async ()
     refused('ReleaseOwned'),
   );
   expect(await apply(web({ releaseName: 'other' }))).toContain('[DataAtRisk]');
+});
+
+test("dropping another release's object from a chart is refused, unless that object keeps its release", async () => {
+  const { a, chart, helmAs } = await helmUser(lab, 4);
+  const helm = (command: string) => helmAs('someone', command);
+  const bare = await chart('apps', SETTINGS);
+  succeeded(await helm(`install apps ${await chart('apps', SETTINGS, flux.object(`${a.namespace}/db`))}`));
+  expect((await helm(`upgrade apps ${bare}`)).stderr).toMatch(
+    /deleting it uninstalls the release "db".*\[DataAtRisk\]/,
+  );
+  await lab.cluster.admin.mergePatch(flux, { namespace: a.namespace, name: 'db' }, { spec: { suspend: true } }, soon());
+  succeeded(await helm(`upgrade apps ${bare}`));
+});
+
+test("neither a rollback nor an uninstall deletes a CRD whose objects own someone else's claim", async () => {
+  const [{ a, chart, helmAs }, other] = [await helmUser(lab, 4), await lab.tenant()];
+  const helm = (command: string) => helmAs('someone', command);
+  const group = `${a.namespace}.example.com`;
+  await helm(`install operator ${await chart('operator', SETTINGS)}`);
+  await helm(`upgrade operator ${await chart('operator', SETTINGS, widgetCrd(group), failingHook('bad'))}`);
+  const metadata = { namespace: other.namespace, name: 'pg' };
+  const pg = await until('the kind', () => lab.cluster.admin.create(widgets(group), { metadata }, soon()));
+  const ownerReferences = [{ apiVersion: pg.apiVersion, kind: pg.kind, name: 'pg', uid: pg.metadata.uid }];
+  await other.kube.create(VOLUME_CLAIMS, volumeClaim('pg-1', { namespace: other.namespace, ownerReferences }), soon());
+  for (const command of ['rollback operator', 'uninstall operator']) {
+    const { stderr } = await helm(command);
+    expect(stderr).toMatch(/CustomResourceDefinition .*not this release's.*\[DataAtRisk\]/);
+    expect(stderr).not.toContain('pg-1');
+  }
+  await other.kubectl(['annotate', 'pvc/pg-1', 'helm-tenancy.dev/allow-delete=true']);
+  succeeded(await helm('uninstall operator'));
+});
+
+test("an uninstall takes its Namespace with its own claims, but not with someone else's", async () => {
+  const { a, chart, helmAs } = await helmUser(lab, 4);
+  const helm = (command: string) => helmAs('someone', command);
+  const namespace = `${a.namespace}-made`;
+  const made = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } };
+  const db = { ...statefulSet('db'), metadata: { name: 'db', namespace } };
+  succeeded(await helm(`install app ${await chart('app', made, db, volumeClaim('own', { namespace }))}`));
+  for (const name of ['data-db-0', 'theirs'])
+    await lab.cluster.admin.create(VOLUME_CLAIMS, volumeClaim(name, { namespace }), soon());
+  expect(await helm('uninstall app')).toMatchObject(refused('DataAtRisk'));
+  await lab.cluster.admin.delete(VOLUME_CLAIMS, { namespace, name: 'theirs' }, soon());
+  succeeded(await helm('uninstall app'));
 });
 
 test('a Fleet bundle may not be renamed away from a release with data', async () => {

@@ -75,6 +75,14 @@ export function widgetCrd(group: string, description = 'first') {
   };
 }
 
+/** A CRD for Widgets whose spec has just these fields. */
+export function crdWithFields(group: string, ...fields: string[]) {
+  const crd = widgetCrd(group);
+  const spec = { type: 'object', properties: Object.fromEntries(fields.map((it) => [it, { type: 'string' }])) };
+  const schema = { openAPIV3Schema: { type: 'object', properties: { spec } } };
+  return { ...crd, spec: { ...crd.spec, versions: crd.spec.versions.map((it) => ({ ...it, schema })) } };
+}
+
 export function widget(group: string, name: string, spec: object = {}, metadata: object = {}) {
   return { apiVersion: `${group}/v1`, kind: 'Widget', metadata: { name, ...metadata }, spec };
 }

@@ -9,7 +9,7 @@ import {
 } from '../../src/manifest/data.ts';
 import { compilePolicy } from '../../src/policy/policy.ts';
 
-const { isDataType } = compilePolicy({ dataTypes: ['s3.example.com/Bucket'] });
+const policy = compilePolicy({ dataTypes: ['s3.example.com/Bucket'] });
 const claims = [
   { metadata: { name: 'pg-1' }, ownerUids: ['instance', 'cluster'] },
   { metadata: { name: 'cache', annotations: { [ALLOW_DELETE]: 'true' } }, ownerUids: ['cache'] },
@@ -37,7 +37,7 @@ test.each<[string, KubeObject, string]>([
   ['the owner of a claim that may go', object('pg.example.com/v1', 'Cluster', 'cache'), 'no data'],
   ["another group's Namespace", object('servicebus.example.com/v1', 'Namespace'), 'no data'],
 ])('whether %s holds data', (_name, live, why) => {
-  expect(whyHoldsData(live, { claims, isDataType }) ?? 'no data').toContain(why);
+  expect(whyHoldsData(live, claims, policy) ?? 'no data').toContain(why);
 });
 
 test('scaling down loses data only under whenScaled: Delete, and no replicas means one', () => {

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { ADOPT_ANNOTATION } from '../../src/api/helm-release.ts';
 import type { KubeObject } from '../../src/api/object.ts';
 import type { VolumeClaim } from '../../src/kube/volume-claims.ts';
 import { RESOURCE_POLICY } from '../../src/manifest/data.ts';
@@ -20,6 +21,7 @@ import {
   outcomeOf,
   plan,
   type Situation,
+  secret,
   snapshotOf,
   statefulSet,
   stored,
@@ -32,6 +34,7 @@ type Row = [string, Situation, string];
 const cause = { reason: 'UpgradeFailed', message: 'It failed.' } as const;
 const data = claim('data');
 const database = object('pg.example.com/v1/Cluster', 'pg');
+const child = object('helm.bitnami.com/v1/HelmRelease', 'db');
 const namespace = object('v1/Namespace', 'extra');
 const anything = { allowDelete: ['*'] };
 const sharedNamespaces = new Map([...idsOf(namespace)].map((id) => [id, 'it is shared']));
@@ -85,6 +88,9 @@ describe('an upgrade drops', () => {
     ['a Namespace that others use', { from: [namespace], rules: anything, sharedNamespaces }, 'leave extra (shared)'],
     ['its own Namespace', { from: [object('v1/Namespace', 'team')], rules: anything }, 'leave team (shared)'],
     ['a CRD', { from: [crd()], rules: anything }, 'leave widgets.example.com (shared)'],
+    ['a HelmRelease', { from: [child] }, 'DataAtRisk'],
+    ['a HelmRelease that keeps its release', { from: [{ ...child, spec: { suspend: true } }] }, 'delete db'],
+    ["one of Flux's", { from: [object('helm.toolkit.fluxcd.io/v2/HelmRelease', 'db')] }, 'DataAtRisk'],
     ['a custom resource', { from: [database] }, 'delete pg'],
     ["a type in the policy's dataTypes", { from: [database], rules: { isDataType: () => true } }, 'DataAtRisk'],
     ['the owner of a claim', { from: [database], claims: [claimOf('pg', 'a')] }, 'DataAtRisk'],
@@ -226,6 +232,12 @@ describe('the rollback of a failed upgrade meets', () => {
     ['a claim that it created long ago', { ...undoing(data, AFTER), progress: {} }, 'leave data (data)'],
     ['an older claim, whatever the consent', { ...undoing(data, BEFORE), rules: anything }, 'leave data (data)'],
     ['a claim that it was handed', undoing(data, AFTER, ['uid-data']), 'leave data (found)'],
+    ['a HelmRelease that it created', undoing(child, AFTER), 'delete db'],
+    [
+      'one that has adopted a release',
+      undoing(annotated(child, { [ADOPT_ANNOTATION]: 'true' }), AFTER),
+      'leave db (data)',
+    ],
     ['any other object that it found', undoing(configMap('a'), BEFORE, ['uid-a']), 'leave a (found)'],
     [
       'a new owner of a new claim',
@@ -315,11 +327,18 @@ describe('spec.recreate meets', () => {
       { ...remaking(statefulSet(undefined, { whenScaled: 'Delete' })), live: [ours(statefulSet(3))] },
       'DataAtRisk',
     ],
+    ['a Secret with keep', remaking(annotated(secret('password'), KEEP)), 'DataAtRisk'],
     ['a CRD, whatever the consent', { ...remaking(crd()), rules: anything }, 'DataAtRisk'],
     ['a Namespace that others use', { ...remaking(namespace), rules: anything, sharedNamespaces }, 'DataAtRisk'],
   ])('%s', (_, situation, expected) => {
     expect(outcomeOf(situation)).toBe(expected);
   });
+});
+
+test('a Secret that is made again with another value is told of', () => {
+  const [before, after] = [secret('password', { a: 'b2xk' }), secret('password', { a: 'bmV3' })];
+  const { steps } = plan({ from: [before], to: [after], immutable: idsOf(before) });
+  expect(steps.flatMap(({ notice }) => notice?.reason ?? [])).toEqual(['Recreated', 'SecretChanged']);
 });
 
 test.each<Row>([

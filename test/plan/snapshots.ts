@@ -3,13 +3,13 @@ import { type KubeObject, type ObjectMeta, splitApiVersion } from '../../src/api
 import { ALLOW_DELETE, RESOURCE_POLICY } from '../../src/manifest/data.ts';
 import { hookOf, isHook, type Manifest } from '../../src/manifest/hooks.ts';
 import { type Owner, withHelmOwnership } from '../../src/manifest/ownership.ts';
-import { type Located, refId } from '../../src/manifest/refs.ts';
-import { refOf } from '../../src/plan/ownership.ts';
+import { type Located, refId, refOf } from '../../src/manifest/refs.ts';
 import { planOf } from '../../src/plan/plan.ts';
 import type { Progress } from '../../src/plan/progress.ts';
 import type { Content, Revision, Stored } from '../../src/plan/revision.ts';
 import type { Action, Rules, Snapshot } from '../../src/plan/snapshot.ts';
 import type { Step } from '../../src/plan/step.ts';
+import { compilePolicy } from '../../src/policy/policy.ts';
 
 // Builders for the release `app` in the namespace `team`.
 
@@ -23,6 +23,8 @@ export const owner: Owner = {
 export const [BEFORE, AFTER] = ['2026-01-01T00:00:00Z', '2026-03-01T00:00:00Z'];
 export const KEEP = { [RESOURCE_POLICY]: 'keep' };
 export const ALLOWED = { [ALLOW_DELETE]: 'true' };
+
+const { kinds } = compilePolicy(undefined);
 
 const CLUSTER_SCOPED =
   /^(Namespace|PersistentVolume|CustomResourceDefinition|Cluster\w+Binding|ClusterRole)$|Configuration$/;
@@ -146,7 +148,7 @@ export function snapshotOf({ from, to = [], live, forbidden = [], rules, progres
     ...{ action, owner, target: manifestOf(to), earlier: from ? [stored(from)] : [] },
     rules: {
       ...{ namespaces: ['team'], allowDelete: [], recreate: [], protect: false, test: false },
-      ...{ isAwaited: () => false, isDataType: () => false, ...rules },
+      ...{ isAwaited: () => false, isDataType: () => false, kinds, ...rules },
     },
     progress: { id: 'r', attempt: 0, done: [], applied: 0, runs: {}, ...progress },
     live: new Map<string, KubeObject | 'forbidden'>([

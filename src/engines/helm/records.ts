@@ -7,7 +7,7 @@ import { hasCode, ignoring } from '../../kube/errors.ts';
 import type { Secret } from '../../kube/secret-data.ts';
 import { decodeRecord, type HelmRecord, manifestIn, recordName, recordSecret } from '../../manifest/helm-record.ts';
 import type { Manifest } from '../../manifest/hooks.ts';
-import { refOf } from '../../plan/ownership.ts';
+import { refOf } from '../../manifest/refs.ts';
 import type { Revision, Stored } from '../../plan/revision.ts';
 import { MIB } from '../../sandbox/limits.ts';
 import type { EngineContext } from '../engine.ts';

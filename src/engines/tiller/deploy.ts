@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { ReleaseFailure } from '../../api/failure.ts';
 import { isRecord, type KubeObject } from '../../api/object.ts';
 import { mapConcurrently } from '../../async/map-concurrently.ts';
@@ -9,15 +10,15 @@ import { describeUnready, unreadyAmong } from '../../deployer/workloads.ts';
 import { ignoring, messageOf } from '../../kube/errors.ts';
 import { deletePoliciesOf, mapManifest } from '../../manifest/hooks.ts';
 import { literalManifest } from '../../manifest/literal-yaml.ts';
-import { isRetired, type Located, type Rendered, without } from '../../manifest/refs.ts';
+import { among, isRetired, type Located, type Rendered, refOf, without } from '../../manifest/refs.ts';
+import { valueAt } from '../../naming/field-values.ts';
 import { markIn, sameMark } from '../../naming/owner-mark.ts';
-import { hasGrown, withLiveValues } from '../../plan/body.ts';
-import { refOf } from '../../plan/ownership.ts';
+import { withLiveValues } from '../../plan/body.ts';
 import { planOf } from '../../plan/plan.ts';
 import type { Revision } from '../../plan/revision.ts';
 import type { Change, Snapshot } from '../../plan/snapshot.ts';
 import { type ApplyStep, type Plan, stepsOf } from '../../plan/step.ts';
-import { parsePath } from '../../policy/path-expression.ts';
+import { type Path, parsePath } from '../../policy/path-expression.ts';
 import type { Deployment } from '../../tiller/messages.ts';
 import type { Draft, EngineContext } from '../engine.ts';
 import { asRefusal, EngineError } from '../engine-error.ts';
@@ -99,13 +100,16 @@ async function callsFor(draft: Draft, plan: Plan, { request, deployer, helm }: T
   ];
 }
 
+/** The fields in which a step keeps the live value, whatever its object says. */
+function heldPaths({ object, body }: ApplyStep): Path[] {
+  return ['spec.replicas', 'spec.ordinals', 'spec.resources.requests.storage', 'spec.versions']
+    .map(parsePath)
+    .filter((path) => !isDeepStrictEqual(valueAt(object, ...path), valueAt(body, ...path)));
+}
+
 /** Tiller patches by the difference between two manifests, so what has to stay as it is live goes into the new one. */
-function objectFor({ object, body }: ApplyStep): KubeObject {
-  return withLiveValues(
-    object,
-    body,
-    ['spec.replicas', 'spec.ordinals', 'spec.resources.requests.storage'].map(parsePath),
-  );
+function objectFor(step: ApplyStep): KubeObject {
+  return withLiveValues(step.object, step.body, heldPaths(step));
 }
 
 /** A post hook runs only once the workloads are ready, so ahead of one Tiller has to do the waiting. */
@@ -169,12 +173,16 @@ export async function rollBackByTiller(
   const plan = planOf(snapshot);
   const version = await readableTarget(draft.restores, draft.objects, tiller);
 
-  // Tiller starts from the newest manifest. It must not list what stays, nor a claim at the size that it has grown to.
+  // Tiller starts from the newest manifest. That must not list what stays, nor differ from the target in a field that stays.
   const doomed = [...doomedByTiller(plan, 'upgrade'), ...plan.last];
-  const grown = stepsOf(plan, 'apply').filter(({ object, live }) => live !== undefined && hasGrown(object, live));
-  const start = [...grown, ...without(from.objects, [...doomed, ...grown])];
+  const held = stepsOf(plan, 'apply').filter((step) => step.index !== undefined && heldPaths(step).length > 0);
+  const agreeing = held.map((step) => {
+    const [{ object } = step] = among(from.objects, [step]);
+    return { ...step, object: withLiveValues(object, step.object, heldPaths(step)) };
+  });
+  const start = [...agreeing, ...without(from.objects, [...doomed, ...held])];
   const needsBridge =
-    doomed.length > 0 || grown.length > 0 || from.objects.some(isRetired) || version !== draft.restores;
+    doomed.length > 0 || held.length > 0 || from.objects.some(isRetired) || version !== draft.restores;
   if (needsBridge) await storage.bridge(await manifestOf(start, deployer));
   await removeLeftoverHooks(plan, tiller);
 

@@ -3,9 +3,9 @@ import { ReleaseFailure } from '../../api/failure.ts';
 import { describeIssues } from '../../api/fields.ts';
 import type { ChartFiles } from '../../charts/archive.ts';
 import { MAX_SUBCHART_DEPTH } from '../../charts/limits.ts';
-import { type Table } from '../../manifest/values.ts';
+import type { Table } from '../../manifest/values.ts';
 import type { Chart, File } from '../../tiller/messages.ts';
-import { type ValuesTree } from './values.ts';
+import type { ValuesTree } from './values.ts';
 
 /** Resolves to undefined for text that is not a YAML map. Empty text is an empty map. */
 export type ReadTable = (text: string) => Promise<Table | undefined>;

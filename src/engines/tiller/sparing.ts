@@ -4,7 +4,7 @@ import { mapConcurrently } from '../../async/map-concurrently.ts';
 import { Deployer } from '../../deployer/deployer.ts';
 import { refusedWrite } from '../../deployer/refusal.ts';
 import { RESOURCE_POLICY } from '../../manifest/data.ts';
-import { refOf } from '../../plan/ownership.ts';
+import { refOf } from '../../manifest/refs.ts';
 
 // Tiller deletes all that a revision drops in the same call, before its hooks and its wait. What the plan leaves, or
 // deletes only later, is kept from it by a resource policy on the live object.

@@ -32,7 +32,7 @@ export async function withTakeOver(history: Revision[], context: Needs): Promise
   const [latest, ...older] = history;
   if (latest?.legacy === undefined || latest.namespace !== object.metadata.namespace) return history;
   const madeFor = await wasMadeFor(object, history, context);
-  const adoptable = adoptionOf(object) !== false && latest.status === 'deployed';
+  const adoptable = adoptionOf(object.metadata) !== false && latest.status === 'deployed';
   const inputs = madeFor || adoptable ? await inputsIfCurrent(object, latest, context) : undefined;
   return madeFor || inputs !== undefined ? [{ ...latest, owner: markOf(object), inputs }, ...older] : history;
 }

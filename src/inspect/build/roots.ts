@@ -7,7 +7,7 @@ import { apply, FOLLOWERS, type Tools, writtenIn } from './apply.ts';
 import { type Root, typeIn } from './context.ts';
 import { filesOf } from './recipe.ts';
 import { isKustomization, kustomizationIn, type Recipes } from './recipes.ts';
-import { type Repository } from './repository.ts';
+import type { Repository } from './repository.ts';
 
 /** The kustomizations and files that no kustomization includes. */
 export function rootsAmong(files: ListedFile[], repositories: Map<string, Repository>, recipes: Recipes): Root[] {

@@ -44,7 +44,7 @@ export function subjectsOf(policy: Policy, objects: Placed[], namespaces: Namesp
   return objects.flatMap(({ object, place, declaration, cluster = LOCAL_CLUSTER }) => {
     const assessment = assess(policy, object, namespaces);
     if (assessment === undefined) return [];
-    const subject = { ...assessment, place, declaration, adopts: adoptionOf(object) !== false };
+    const subject = { ...assessment, place, declaration, adopts: adoptionOf(object.metadata) !== false };
     if (cluster === LOCAL_CLUSTER) return subject;
     const releases = subject.releases.map((it) => ({ ...it, cluster: clusterFrom(cluster, it.cluster) }));
     return { ...subject, releases, keys: distinctKeys(releases.flatMap(keysOfRelease)) };

@@ -1,10 +1,11 @@
 import { STATEFUL_SETS, VOLUME_CLAIMS } from '../../api/built-in.ts';
-import { type KubeObject, type ObjectMeta, type Resource, splitApiVersion, typeMetaOf } from '../../api/object.ts';
+import { type KubeObject, type ObjectMeta, type Resource, splitTypeMeta, typeMetaOf } from '../../api/object.ts';
 import { ignoring } from '../../kube/errors.ts';
 import { ownersOfClaim } from '../../kube/volume-claims.ts';
-import { claimNamesOf, ordinalsOf, whyHoldsData, whyTypeHoldsData } from '../../manifest/data.ts';
+import { claimNamesOf, ordinalsOf, whyHoldsData, whyHoldsDataItself, whyTypeHoldsData } from '../../manifest/data.ts';
 import { annotatedRelease } from '../../manifest/ownership.ts';
 import { sameType } from '../../naming/governed-kind.ts';
+import { governedKind } from '../../policy/policy.ts';
 import { HELM_OBJECTS } from '../../records/live-objects.ts';
 import type { Survey } from '../survey.ts';
 
@@ -19,16 +20,21 @@ export async function releasesWithData({ kube, signal, served, policy, within }:
       .catch(ignoring(403, 404, 405))) ?? [];
 
   const byType = served.filter((it) => whyTypeHoldsData(typeMetaOf(it), policy));
+  const releaseObjects = async (resource: Resource): Promise<KubeObject[]> =>
+    (await list(resource, { ...HELM_OBJECTS, metadataOnly: false })).filter((it) =>
+      whyHoldsDataItself({ ...it, ...typeMetaOf(resource) }, policy),
+    );
   const [statefulSets, claims, ...others] = await Promise.all([
     list(STATEFUL_SETS, { ...HELM_OBJECTS, metadataOnly: false }),
     list(VOLUME_CLAIMS, { metadataOnly: true }),
     ...byType.filter((it) => !sameType(it, VOLUME_CLAIMS)).map((it) => list(it, HELM_OBJECTS)),
+    ...served.filter((it) => governedKind(policy, it)).map(releaseObjects),
   ]);
-  const context = { claims: [], isDataType: policy.isDataType };
+
   const claimed = new Set(claims.map(({ metadata }) => `${metadata.namespace}/${metadata.name}`));
   const withClaims = statefulSets.filter(
     (it) =>
-      whyHoldsData({ ...it, ...typeMetaOf(STATEFUL_SETS) }, context) ||
+      whyHoldsData({ ...it, ...typeMetaOf(STATEFUL_SETS) }, [], policy) ||
       claimNamesOf(it, { ...ordinalsOf(it), count: 1 }).some((name) => claimed.has(`${it.metadata.namespace}/${name}`)),
   );
   const found = new Set([...withClaims, ...claims, ...others.flat()].map(({ metadata }) => metadata));
@@ -38,7 +44,7 @@ export async function releasesWithData({ kube, signal, served, policy, within }:
   const byUid = new Map<Resource, Map<string | undefined, ObjectMeta>>();
   for (const metadata of owned) {
     for (const { apiVersion, kind, uid } of ownersOfClaim(metadata)) {
-      const resource = served.find((it) => sameType(it, { ...splitApiVersion(apiVersion), kind }));
+      const resource = served.find((it) => sameType(it, splitTypeMeta({ apiVersion, kind })));
       if (resource && !byUid.has(resource)) {
         const objects = await list(resource, { metadataOnly: true });
         byUid.set(resource, new Map(objects.map((it) => [it.metadata.uid, it.metadata])));

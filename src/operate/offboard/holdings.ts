@@ -5,7 +5,7 @@ import { RELEASE_CLAIMS, type ReleaseClaim } from '../../api/release-claim.ts';
 import { Discovery } from '../../kube/discovery.ts';
 import { hasCode, ignoring } from '../../kube/errors.ts';
 import { listVolumeClaims } from '../../kube/volume-claims.ts';
-import { isStatefulSet, whyHoldsData } from '../../manifest/data.ts';
+import { isJudgedBySpec, whyHoldsData } from '../../manifest/data.ts';
 import { isHook } from '../../manifest/hooks.ts';
 import { refId } from '../../manifest/refs.ts';
 import { valueAt } from '../../naming/field-values.ts';
@@ -55,18 +55,14 @@ export async function holdingsOf(namespace: string, policy: Policy, session: Ses
   };
 }
 
-async function dataAmong(
-  objects: Found[],
-  { isDataType }: Policy,
-  { kube, signal }: Session,
-): Promise<Set<KubeObject>> {
+async function dataAmong(objects: Found[], policy: Policy, { kube, signal }: Session): Promise<Set<KubeObject>> {
   const claims =
     objects.length === 0 ? [] : await listVolumeClaims({ kube, discovery: new Discovery(kube) }, undefined, signal);
   const data = new Set<KubeObject>();
   for (const { resource, ref, live } of objects) {
-    // The search gives only metadata, and a StatefulSet's retention policy is in its spec.
-    const whole = isStatefulSet(live) ? await kube.get(resource, ref, signal) : undefined;
-    if (whyHoldsData(whole ?? live, { claims, isDataType }) !== undefined) data.add(live);
+    // The search gives only metadata.
+    const whole = isJudgedBySpec(live, policy) ? await kube.get(resource, ref, signal) : undefined;
+    if (whyHoldsData(whole ?? live, claims, policy) !== undefined) data.add(live);
   }
   return data;
 }

@@ -25,7 +25,9 @@ export type Attempt = Pick<Failures, 'attempt' | 'spec'>;
 
 export function attemptOf(object: HelmRelease, sourceVersions: string[]): Attempt {
   const { uid, generation, annotations = {} } = object.metadata;
-  const asked = [adoptionOf(object) === 'replace' && 'replace', annotations[ROLLBACK_ANNOTATION]].filter(Boolean);
+  const asked = [adoptionOf(object.metadata) === 'replace' && 'replace', annotations[ROLLBACK_ANNOTATION]].filter(
+    Boolean,
+  );
   const idOf = (versions: string[]) =>
     digest(JSON.stringify([uid, generation, annotations[RETRY_ANNOTATION], versions, ...asked]), 16);
   return { attempt: idOf(sourceVersions), spec: idOf([]) };

@@ -1,8 +1,9 @@
 import { REPLACE_CHART } from '../../api/release-summary.ts';
 import { annotateCommand, shellWord } from '../../naming/commands.ts';
 import { refTo } from '../../naming/governed-kind.ts';
+import { quote } from '../../naming/quote.ts';
 import { upgradeBaseOf } from '../../records/summary.ts';
-import { deny, quote, type Verdict } from '../verdict.ts';
+import { deny, type Verdict } from '../verdict.ts';
 import { controlledBy } from './owner-guard.ts';
 import type { Command } from './review.ts';
 

@@ -1,29 +1,26 @@
 import { STATEFUL_SETS } from '../../api/built-in.ts';
 import type { ListedObject } from '../../api/release-summary.ts';
 import { listVolumeClaims } from '../../kube/volume-claims.ts';
-import {
-  ALLOW_DELETE,
-  claimsScaledAway,
-  isStatefulSet,
-  RESOURCE_POLICY,
-  whyScalingLosesData,
-} from '../../manifest/data.ts';
+import { ALLOW_DELETE, claimsScaledAway, RESOURCE_POLICY, whyScalingLosesData } from '../../manifest/data.ts';
 import { HOOK_ANNOTATION, HOOK_DELETE_POLICY } from '../../manifest/hooks.ts';
+import { isStatefulSet } from '../../manifest/kinds.ts';
 import { isOnlyHelms } from '../../manifest/managed-fields.ts';
 import { distinctRefs, refId } from '../../manifest/refs.ts';
 import { valueAt } from '../../naming/field-values.ts';
+import { quote } from '../../naming/quote.ts';
 import {
   type AtRisk,
   annotateAtRisk,
   describeAtRisk,
-  hasClaimsFromBefore,
+  hasDataFromBefore,
   letGo,
   mayBeDeleted,
   wasMadeBy,
 } from '../../records/data-at-risk.ts';
 import type { Listing } from '../../records/listing.ts';
+import { takingOthersClaims } from '../../records/others-claims.ts';
 import { baseOf, undoneBy } from '../../records/summary.ts';
-import { deny, quote, type Verdict } from '../verdict.ts';
+import { deny, type Verdict } from '../verdict.ts';
 import { type Command, isVisible, visibleData } from './review.ts';
 import { guardUninstall } from './uninstall-guard.ts';
 
@@ -79,9 +76,11 @@ async function guardRevision(
   // The rollback of a failed upgrade may remove what that upgrade created.
   const undone = action === 'rollback' ? undoneBy(command.context.kube.clock.now(), summary) : undefined;
   // An upgrade honours `keep` on the live object, but only as it is written here.
-  const deleted = (await visibleData(command, dropped)).filter(
-    (it) => it.annotations[RESOURCE_POLICY] !== 'keep' && !mayBeDeleted(it) && !wasMadeBy(undone, release, it),
+  const unasked = (await visibleData(command, dropped)).filter(
+    (it) => it.annotations[RESOURCE_POLICY] !== 'keep' && !mayBeDeleted(it),
   );
+  const older = unasked.filter((it) => !wasMadeBy(undone, release, it));
+  const deleted = older.length > 0 ? older : await takingOthersClaims(command.live, unasked, before);
   const what = `this ${action} of release ${quote(release.name)} would`;
   if (deleted.length > 0) {
     return deny(
@@ -91,7 +90,7 @@ async function guardRevision(
     );
   }
   const scaled = (await scaledDown(command, listing, before)).filter(
-    (it) => !mayBeDeleted(it) && (undone?.since === undefined || hasClaimsFromBefore(undone, it)),
+    (it) => !mayBeDeleted(it) && (undone?.since === undefined || hasDataFromBefore(undone, it)),
   );
   if (scaled.length === 0) return undefined;
   return deny('DataAtRisk', `${what} scale down ${describeAtRisk(scaled)}. To let them go: ${letGo(scaled)}`);

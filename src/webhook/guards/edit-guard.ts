@@ -5,6 +5,7 @@ import { ALLOW_DELETE, RESOURCE_POLICY } from '../../manifest/data.ts';
 import type { Release } from '../../naming/adapter.ts';
 import { releasesLeft } from '../../naming/governed-kind.ts';
 import { LOCAL_CLUSTER } from '../../naming/key.ts';
+import { quote } from '../../naming/quote.ts';
 import { MAX_RELEASES } from '../../policy/name-rules.ts';
 import {
   annotateAtRisk,
@@ -16,7 +17,7 @@ import {
   wasMadeBy,
 } from '../../records/data-at-risk.ts';
 import { newestOf } from '../../records/summary.ts';
-import { allow, deny, quote, type Verdict } from '../verdict.ts';
+import { allow, deny, type Verdict } from '../verdict.ts';
 import { type GuardReview, underGuard } from './review.ts';
 
 /** Refuses an edit after which an object's controller would uninstall a release that has data, and install another. */

@@ -6,10 +6,10 @@ import { consentOn } from '../../manifest/data.ts';
 import { annotatedRelease } from '../../manifest/ownership.ts';
 import { refId } from '../../manifest/refs.ts';
 import { HAND_OVER_ANNOTATION } from '../../naming/hand-over.ts';
+import { quote } from '../../naming/quote.ts';
 import { releaseNameProblem } from '../../naming/release-name.ts';
 import { type StoredRelease, sameRelease } from '../../naming/stored-release.ts';
 import { marksOn, newestOf, objectsOf } from '../../records/summary.ts';
-import { quote } from '../verdict.ts';
 import type { Command } from './review.ts';
 
 // Which of a release's objects another release has.

@@ -1,22 +1,18 @@
 import type { KubeObject } from '../../api/object.ts';
 import { listVolumeClaims } from '../../kube/volume-claims.ts';
-import { isStatefulSet, RESOURCE_POLICY, whyHoldsData, whyScalingLosesData } from '../../manifest/data.ts';
+import { claimsGoingWith, RESOURCE_POLICY, whyHoldsData, whyScalingLosesData } from '../../manifest/data.ts';
+import { isStatefulSet } from '../../manifest/kinds.ts';
 import { isOnlyHelms } from '../../manifest/managed-fields.ts';
 import { annotatedRelease } from '../../manifest/ownership.ts';
 import { refId } from '../../manifest/refs.ts';
 import { withCode } from '../../naming/commands.ts';
 import { sameType } from '../../naming/governed-kind.ts';
+import { quote } from '../../naming/quote.ts';
 import { releaseNameProblem } from '../../naming/release-name.ts';
-import {
-  claimsGoingWith,
-  describeAtRisk,
-  hasClaimsFromBefore,
-  letGo,
-  mayBeDeleted,
-} from '../../records/data-at-risk.ts';
+import { describeAtRisk, hasDataFromBefore, letGo, mayBeDeleted } from '../../records/data-at-risk.ts';
 import { COMMON_KINDS, releaseShownBy } from '../../records/live-objects.ts';
-import { allow, deny, quote, type Verdict, withWarnings } from '../verdict.ts';
-import { type GuardReview, refOf, underGuard } from './review.ts';
+import { allow, deny, type Verdict, withWarnings } from '../verdict.ts';
+import { type GuardReview, reviewedRef, underGuard } from './review.ts';
 
 // Some losses of data do not show in a revision's record, so they are refused at the object. That stops Helm halfway,
 // which is still better than the loss.
@@ -40,15 +36,16 @@ export async function guardDropped(review: GuardReview, live: KubeObject): Promi
   if (isJudgedByRecord(review, live) || !release?.namespace || releaseNameProblem(release.name)) return undefined;
   const attempt = (await context.summaries.read(release, signal))?.spec.attempt;
   if (attempt === undefined) return undefined;
-  const listed = attempt.objects.find((it) => refId(it) === refId(refOf(request, live)));
+  const listed = attempt.objects.find((it) => refId(it) === refId(reviewedRef(request, live)));
   const takesClaims = request.options?.propagationPolicy !== 'Orphan';
   const isCleanUp = listed?.created === true && attempt.since !== undefined && takesClaims;
   const isUnseenDrop = listed === undefined && attempt.baseUnseen === true;
   if (!isCleanUp && !isUnseenDrop) return undefined;
 
   const claims = await listVolumeClaims(context, live.metadata.namespace, signal);
-  if (isCleanUp && !hasClaimsFromBefore(attempt, { claims: claimsGoingWith(live, claims) })) return undefined;
-  const why = whyHoldsData(live, { claims, isDataType: policy.isDataType });
+  const taken = { claims: claimsGoingWith(live, claims), annotations: live.metadata.annotations ?? {} };
+  if (isCleanUp && !hasDataFromBefore(attempt, taken)) return undefined;
+  const why = whyHoldsData(live, claims, policy);
   const words = (what: string) =>
     `this would delete ${what}, whose data is older than revision ${attempt.number} of release ${quote(release.name)}. ` +
     (isCleanUp
@@ -73,7 +70,12 @@ async function objection(
   words: (what: string) => string,
 ): Promise<Verdict | undefined> {
   const { data } = review.policy.guards;
-  const found = { object: refOf(review.request, live), why, annotations: live.metadata.annotations ?? {}, claims: [] };
+  const found = {
+    object: reviewedRef(review.request, live),
+    why,
+    annotations: live.metadata.annotations ?? {},
+    claims: [],
+  };
   if (data === undefined || mayBeDeleted(found)) return undefined;
   const message = `${words(describeAtRisk([found]))}. To let the data go: ${letGo([found])}`;
   const releaseName = annotatedRelease(live.metadata)?.name;

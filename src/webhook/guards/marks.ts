@@ -6,7 +6,7 @@ import { releaseNameProblem } from '../../naming/release-name.ts';
 import { marksIn } from '../../records/listing.ts';
 import { newestOf, objectsOf } from '../../records/summary.ts';
 import { allow, type Verdict } from '../verdict.ts';
-import { type GuardReview, refOf } from './review.ts';
+import { type GuardReview, reviewedRef } from './review.ts';
 
 /** Of a release none of whose revisions we have seen. */
 const MAX_UNLISTED = 100;
@@ -19,7 +19,7 @@ export async function noteMarks({ context, request, signal }: GuardReview, objec
   const { metadata } = object;
   const release = annotatedRelease(metadata);
   if (!release?.namespace || releaseNameProblem(release.name) || request.dryRun) return allow('NotGoverned');
-  const id = refId(refOf(request, object));
+  const id = refId(reviewedRef(request, object));
   const [chartBefore, chart] = [request.oldObject?.metadata, metadata].map((it) => it?.annotations?.[REPLACE_CHART]);
   const change = (stored: Summary | undefined): Summary | undefined => {
     // Anyone can name a release in an annotation, so the release has to list the object too, or have it at home.

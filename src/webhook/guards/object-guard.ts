@@ -3,8 +3,9 @@ import { withoutTests } from '../../manifest/hooks.ts';
 import { describeRef, distinctRefs } from '../../manifest/refs.ts';
 import { annotateCommand } from '../../naming/commands.ts';
 import { HAND_OVER_ANNOTATION } from '../../naming/hand-over.ts';
+import { quote } from '../../naming/quote.ts';
 import { storedReleaseId } from '../../naming/stored-release.ts';
-import { allow, deny, quote, type Verdict } from '../verdict.ts';
+import { allow, deny, type Verdict } from '../verdict.ts';
 import { describeOwner, type Held, heldAmong, offerTo } from './held-objects.ts';
 import { type Command, isVisible } from './review.ts';
 

@@ -4,9 +4,10 @@ import { kubectl, patchCommand } from '../../naming/commands.ts';
 import { isSuspended, keysOf, refTo } from '../../naming/governed-kind.ts';
 import { describeHolderTo, holderId } from '../../naming/holder.ts';
 import { CLUSTER_WIDE, LOCAL_CLUSTER, sameKey } from '../../naming/key.ts';
+import { quote } from '../../naming/quote.ts';
 import type { StoredRelease } from '../../naming/stored-release.ts';
 import { matchesAny } from '../../policy/glob.ts';
-import { allow, deny, quote, type Verdict } from '../verdict.ts';
+import { allow, deny, type Verdict } from '../verdict.ts';
 import type { Command, GuardReview } from './review.ts';
 
 /** The stored objects with a right to a release's name in a namespace: its holder, and during a hand-over the successor. */

@@ -13,7 +13,7 @@ import { judgeCommand } from './command.ts';
 import { besideRecord, readRecord, remember, secretsElsewhere, summaryOf } from './known-release.ts';
 import { ownersOf } from './owner-guard.ts';
 import { refusalOf } from './refused-uninstall.ts';
-import { type Action, type GuardReview, refOf } from './review.ts';
+import { type Action, type GuardReview, reviewedRef } from './review.ts';
 
 /** A write to one of Helm's records, as its labels describe it. */
 interface RecordWrite {
@@ -87,7 +87,7 @@ async function reviewCommand(
     user: review.request.userInfo.username ?? '',
     release: known.release,
     labels: record.metadata.labels ?? {},
-    record: refOf(review.request, record),
+    record: reviewedRef(review.request, record),
     revision: number,
     listing,
     summary,

@@ -1,12 +1,13 @@
 import { NAMESPACES } from '../../api/built-in.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { ListedObject, RefusedUninstall, ReleaseSummary, Summary } from '../../api/release-summary.ts';
-import { isStatefulSet, whyTypeHoldsData } from '../../manifest/data.ts';
+import { whyTypeHoldsData } from '../../manifest/data.ts';
+import { isStatefulSet } from '../../manifest/kinds.ts';
 import { annotatedRelease } from '../../manifest/ownership.ts';
 import { refId } from '../../manifest/refs.ts';
 import { deletedByUninstall } from '../../records/data-at-risk.ts';
 import { allow, deny, type Verdict } from '../verdict.ts';
-import { type Command, type GuardReview, refOf } from './review.ts';
+import { type Command, type GuardReview, reviewedRef } from './review.ts';
 
 // Helm only logs it when an uninstall's write to the record is refused, and goes on to its hooks, its objects and its
 // records. So the refusal is noted in the release's summary, and for a while those are refused to the same user too.
@@ -61,7 +62,7 @@ export async function refusalOf(
 /** Decides on the delete of an object that may be a release's, or the create of a hook that runs on an uninstall. */
 export async function guardRestOfUninstall(review: GuardReview, object: KubeObject): Promise<Verdict> {
   const { context, request, signal } = review;
-  const id = refId(refOf(request, object));
+  const id = refId(reviewedRef(request, object));
   const release = request.operation === 'DELETE' ? annotatedRelease(object.metadata) : undefined;
   // An object that names no release is nearly always in its release's namespace, where the list is quick in any cluster.
   for (const namespace of new Set(release ? [release.namespace] : [object.metadata.namespace, undefined])) {

@@ -47,7 +47,7 @@ export interface Command extends GuardReview {
   owners: LiveHolder[];
 }
 
-export function refOf({ kind }: AdmissionRequest, { metadata: { namespace, name } }: KubeObject): ObjectRef {
+export function reviewedRef({ kind }: AdmissionRequest, { metadata: { namespace, name } }: KubeObject): ObjectRef {
   return { ...typeMetaOf(kind), namespace, name };
 }
 

@@ -5,8 +5,9 @@ import type { Release } from '../../naming/adapter.ts';
 import { kubectl, patchCommand } from '../../naming/commands.ts';
 import { isOurKind, keysOfRelease, namespacesOf, refTo } from '../../naming/governed-kind.ts';
 import { describeHolderTo, holderId } from '../../naming/holder.ts';
+import { quote } from '../../naming/quote.ts';
 import { MAX_RELEASES } from '../../policy/name-rules.ts';
-import { allow, deny, quote, underMode, type Verdict } from '../verdict.ts';
+import { allow, deny, underMode, type Verdict } from '../verdict.ts';
 import { type GuardReview, underGuard } from './review.ts';
 
 const CONTROL_PLANE = /^system:(kube-controller-manager$|serviceaccount:kube-system:(namespace-|generic-garbage-))/;
@@ -51,7 +52,9 @@ async function sharerOf(
   for (const release of kind.releasesOf(object).slice(0, MAX_RELEASES)) {
     const claims = await Promise.all(keysOfRelease(release).map((key) => ledger.store.read(key, signal)));
     for (const { claim } of claims.filter((stored) => stored !== undefined)) {
-      for (const party of [...partiesOf(claim), claim.rival]) {
+      // Our reconciler leaves a release to the object that has handed it over.
+      const parties = partiesOf(isOurKind(kind) ? { ...claim, predecessor: undefined } : claim);
+      for (const party of [...parties, claim.rival]) {
         const other = party === undefined || party === self ? undefined : await holders.userOf(party, claim, signal);
         if (other === undefined || other.object.metadata.deletionTimestamp !== undefined) continue;
         if (other.kind.releasesOf(other.object).some((it) => isSameRelease(it, release))) return { release, other };

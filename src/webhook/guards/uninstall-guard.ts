@@ -1,6 +1,7 @@
 import { ALLOW_DELETE, RESOURCE_POLICY } from '../../manifest/data.ts';
 import { describeRef, refId } from '../../manifest/refs.ts';
 import { holderId } from '../../naming/holder.ts';
+import { quote } from '../../naming/quote.ts';
 import {
   type AtRisk,
   annotateAtRisk,
@@ -12,7 +13,8 @@ import {
   wasMadeBy,
 } from '../../records/data-at-risk.ts';
 import type { Listing } from '../../records/listing.ts';
-import { deny, quote, type Verdict } from '../verdict.ts';
+import { takingOthersClaims } from '../../records/others-claims.ts';
+import { deny, type Verdict } from '../verdict.ts';
 import { describeOwner, firstShared } from './held-objects.ts';
 import { isSurelyNotController, mayWorkByHand } from './owner-guard.ts';
 import { type Command, visibleData } from './review.ts';
@@ -57,12 +59,20 @@ export async function guardUninstall(command: Command, listing: Listing): Promis
     );
   }
   const owner = unasked.length > 0 ? await stayingOwner(command) : undefined;
-  if (owner === undefined) return undefined;
+  if (owner !== undefined) {
+    return deny(
+      'DataAtRisk',
+      `${what} ${describeAtRisk(unasked)}, although the object that owns the release stays. To keep it, undo what made ` +
+        `its controller uninstall, or have the chart mark it ${RESOURCE_POLICY}=keep. To let it go: ${letGo(unasked)}`,
+      { holder: owner },
+    );
+  }
+  const others = await takingOthersClaims(command.live, unconsented, listing.objects);
+  if (others.length === 0) return undefined;
   return deny(
     'DataAtRisk',
-    `${what} ${describeAtRisk(unasked)}, although the object that owns the release stays. To keep it, undo what made ` +
-      `its controller uninstall, or have the chart mark it ${RESOURCE_POLICY}=keep. To let it go: ${letGo(unasked)}`,
-    { holder: owner },
+    `${what} ${describeAtRisk(others)}. To keep it, first upgrade to a chart that marks it ${RESOURCE_POLICY}=keep, ` +
+      `and then uninstall. To let it go: ${letGo(others)}`,
   );
 }
 

@@ -27,7 +27,7 @@ const BUDGET_MS = 3000;
 export async function checkUnowned(context: Context, it: Case, added: Release[]): Promise<Verdict | undefined> {
   const { kind, policy, write } = it;
   const guard = policy.guards.unowned;
-  if (guard === undefined || adoptionOf(write.object) || isRestored(it)) return undefined;
+  if (guard === undefined || adoptionOf(write.object.metadata) || isRestored(it)) return undefined;
   for (const release of added.filter(({ cluster, tiller }) => cluster === LOCAL_CLUSTER && !tiller)) {
     // With its records elsewhere it would still overwrite the objects, whose annotations name the target namespace.
     for (const namespace of namespacesOf(release).filter((name) => name !== '' && isUsableNamespace(name))) {

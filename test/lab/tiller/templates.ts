@@ -4,7 +4,7 @@ import type { HelmProgram } from '../../../src/engines/helm/program.ts';
 import { coalesce, type ValuesTree } from '../../../src/engines/tiller/values.ts';
 import { messageOf } from '../../../src/kube/errors.ts';
 import { parseLikeGo } from '../../../src/manifest/go-yaml.ts';
-import { type Table } from '../../../src/manifest/values.ts';
+import type { Table } from '../../../src/manifest/values.ts';
 import type { Chart, Config } from '../../../src/tiller/messages.ts';
 import { soon } from '../tenant.ts';
 
