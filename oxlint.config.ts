@@ -39,6 +39,9 @@ export default defineConfig({
   rules: {
     eqeqeq: 'error',
     'import/no-cycle': 'error',
+    // An import that is only for its types must not load the module.
+    'typescript/consistent-type-imports': ['error', { disallowTypeAnnotations: false }],
+    'typescript/no-import-type-side-effects': 'error',
     'typescript/no-floating-promises': 'error',
     'typescript/no-misused-promises': 'error',
     'typescript/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],

@@ -513,9 +513,9 @@ spec:
                       description: Identifies the consent that those had.
                       type: string
                     retryAt:
-                      format: date-time
                       description: Absent once retries have ended.
                       type: string
+                      format: date-time
                     needs:
                       description: Rights the deployer lacks. Granting them retries at once.
                       type: array

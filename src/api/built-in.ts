@@ -1,7 +1,8 @@
 import type { Resource } from './object.ts';
 
 function v1(group: string, kind: string, scope: 'namespaced' | 'cluster'): Resource {
-  return { group, version: 'v1', kind, plural: `${kind.toLowerCase()}s`, namespaced: scope === 'namespaced' };
+  const plural = `${kind.toLowerCase().replace(/s$/, 'se').replace(/y$/, 'ie')}s`;
+  return { group, version: 'v1', kind, plural, namespaced: scope === 'namespaced' };
 }
 
 export const CONFIG_MAPS = v1('', 'ConfigMap', 'namespaced');
@@ -18,10 +19,7 @@ export const DAEMON_SETS = v1('apps', 'DaemonSet', 'namespaced');
 export const CRON_JOBS = v1('batch', 'CronJob', 'namespaced');
 export const STATEFUL_SETS = v1('apps', 'StatefulSet', 'namespaced');
 export const AUTOSCALERS = v1('autoscaling', 'HorizontalPodAutoscaler', 'namespaced');
-export const STORAGE_CLASSES: Resource = {
-  ...v1('storage.k8s.io', 'StorageClass', 'cluster'),
-  plural: 'storageclasses',
-};
+export const STORAGE_CLASSES = v1('storage.k8s.io', 'StorageClass', 'cluster');
 export const CRDS = v1('apiextensions.k8s.io', 'CustomResourceDefinition', 'cluster');
 export const LEASES = v1('coordination.k8s.io', 'Lease', 'namespaced');
 export const ROLES = v1('rbac.authorization.k8s.io', 'Role', 'namespaced');
@@ -33,10 +31,7 @@ export const SELF_ACCESS_REVIEWS = v1('authorization.k8s.io', 'SelfSubjectAccess
 export const SELF_SUBJECT_REVIEWS = v1('authentication.k8s.io', 'SelfSubjectReview', 'cluster');
 export const MUTATING_WEBHOOKS = v1('admissionregistration.k8s.io', 'MutatingWebhookConfiguration', 'cluster');
 export const VALIDATING_WEBHOOKS = v1('admissionregistration.k8s.io', 'ValidatingWebhookConfiguration', 'cluster');
-export const ADMISSION_POLICIES: Resource = {
-  ...v1('admissionregistration.k8s.io', 'ValidatingAdmissionPolicy', 'cluster'),
-  plural: 'validatingadmissionpolicies',
-};
+export const ADMISSION_POLICIES = v1('admissionregistration.k8s.io', 'ValidatingAdmissionPolicy', 'cluster');
 export const ADMISSION_POLICY_BINDINGS = v1(
   'admissionregistration.k8s.io',
   'ValidatingAdmissionPolicyBinding',

@@ -6,6 +6,14 @@ export const DNS_SUBDOMAIN = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9
 export const namespaceName = z.string().max(63).regex(NAMESPACE_NAME);
 export const objectName = z.string().max(253).regex(DNS_SUBDOMAIN);
 
+export const timestamp = z.string().meta({ format: 'date-time' });
+export const objectRef = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  namespace: z.string().optional(),
+  name: z.string(),
+});
+
 /** The whole-second part of Go's duration syntax: 90s, 5m, 1h30m. */
 export const duration = z
   .string()

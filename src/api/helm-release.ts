@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { duration, namespaceName, objectName } from './fields.ts';
+import { duration, namespaceName, objectName, objectRef, timestamp } from './fields.ts';
 import { isRecord, type KubeObject, type ObjectMeta, type Resource } from './object.ts';
 
 export const HELM_RELEASES: Resource = {
@@ -145,22 +145,13 @@ export const helmReleaseSpec = z.object({
     .describe('Orphan leaves the release running when this object is deleted. Default: Delete.'),
 });
 
-const time = z.string().meta({ format: 'date-time' });
-
 const condition = z.object({
   type: z.string(),
   status: z.enum(['True', 'False', 'Unknown']),
   reason: z.string(),
   message: z.string(),
   observedGeneration: z.int().optional(),
-  lastTransitionTime: time,
-});
-
-const objectRef = z.object({
-  apiVersion: z.string(),
-  kind: z.string(),
-  namespace: z.string().optional(),
-  name: z.string(),
+  lastTransitionTime: timestamp,
 });
 
 const permission = z.object({
@@ -190,7 +181,7 @@ export const helmReleaseStatus = z.object({
   repaired: z.string().optional().describe('Identifies the last request for a repair that was carried out.'),
   repairAtRisk: z.array(objectRef).optional().describe('Objects whose data a repair would lose.'),
   checked: z.string().optional().describe('Identifies the retry annotation at the last look at drift and health.'),
-  monitorAt: time.optional().describe('When drift and health are looked at again, after that passed a limit.'),
+  monitorAt: timestamp.optional().describe('When drift and health are looked at again, after that passed a limit.'),
   takenOver: z
     .string()
     .optional()
@@ -202,14 +193,14 @@ export const helmReleaseStatus = z.object({
       attempt: z.string().describe('Identifies the spec and value sources that failed.'),
       spec: z.string().optional().describe('Identifies the spec alone.'),
       sourceChanges: z.int().optional().describe('How often the value sources have changed without curing it.'),
-      at: time.optional().describe('When the last attempt failed.'),
+      at: timestamp.optional().describe('When the last attempt failed.'),
       atRisk: z.array(objectRef).optional().describe('Objects whose data would be lost. Consent retries at once.'),
       claimsAtRisk: z
         .array(objectRef)
         .optional()
         .describe('Claims that would go with those. Their consent counts too.'),
       consents: z.string().optional().describe('Identifies the consent that those had.'),
-      retryAt: z.string().optional().meta({ format: 'date-time' }).describe('Absent once retries have ended.'),
+      retryAt: timestamp.optional().describe('Absent once retries have ended.'),
       needs: z.array(permission).optional().describe('Rights the deployer lacks. Granting them retries at once.'),
       needsKind: objectRef
         .pick({ apiVersion: true, kind: true })
@@ -223,15 +214,15 @@ export const helmReleaseStatus = z.object({
       revision: z.int(),
       lastGood: z.int().optional().describe('The revision to roll back to.'),
       workloads: z.array(objectRef),
-      since: time.optional().describe('When the revision was applied.'),
+      since: timestamp.optional().describe('When the revision was applied.'),
       timedOut: z.boolean().optional(),
     })
     .optional()
     .describe('The revision that is applied, and whose workloads or tests have yet to show that it is good.'),
   cleanup: z
     .object({
-      refusedSince: time.describe('The first refusal, moved on by any time in which it was not retried.'),
-      retryAt: time,
+      refusedSince: timestamp.describe('The first refusal, moved on by any time in which it was not retried.'),
+      retryAt: timestamp,
     })
     .optional()
     .describe("Set while a delete is being refused. It is given up after the policy's cleanupDeadline."),
@@ -252,4 +243,12 @@ export interface HelmRelease extends KubeObject {
 
 export function findCondition(status: HelmReleaseStatus | undefined, type: string): Condition | undefined {
   return status?.conditions?.find((it) => it.type === type);
+}
+
+/** One field of the spec, if it is valid. An object whose spec is otherwise invalid must still be able to uninstall. */
+export function specField<Name extends keyof HelmReleaseSpec>(
+  { spec }: HelmRelease,
+  name: Name,
+): HelmReleaseSpec[Name] | undefined {
+  return helmReleaseSpec.shape[name].safeParse(spec?.[name]).data as HelmReleaseSpec[Name] | undefined;
 }

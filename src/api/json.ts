@@ -5,10 +5,17 @@ export function toJson(value: unknown): string {
   return JSON.stringify(value, (_key, it: unknown) => (typeof it === 'bigint' ? raw.rawJSON(String(it)) : it));
 }
 
-/** JSON is YAML, but for the characters that YAML forbids or takes for a line break. */
+/** JSON is YAML, but for some characters. */
 export function asJsonYaml(value: unknown): string {
-  return toJson(value).replace(
-    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
-    (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  return escapedForYaml(toJson(value));
+}
+
+/** Escapes the characters that YAML forbids or takes for a line break. They must stand between double quotes. */
+export function escapedForYaml(text: string): string {
+  return text.replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, unicodeEscapes);
+}
+
+/** Each UTF-16 unit of the text as `\uXXXX`. */
+export function unicodeEscapes(text: string): string {
+  return text.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }

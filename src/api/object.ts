@@ -39,6 +39,11 @@ export interface Resource {
   namespaced: boolean;
 }
 
+/** A kind of helm-tenancy's own API group. */
+export function ownResource(kind: string, plural: string, scope: 'namespaced' | 'cluster'): Resource {
+  return { group: 'helm-tenancy.dev', version: 'v1alpha1', kind, plural, namespaced: scope === 'namespaced' };
+}
+
 export function apiVersionOf({ group, version }: Pick<Resource, 'group' | 'version'>): string {
   return group === '' ? version : `${group}/${version}`;
 }

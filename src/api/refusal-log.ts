@@ -1,30 +1,22 @@
 import { z } from 'zod';
-import type { KubeObject, Resource } from './object.ts';
+import { objectRef, timestamp } from './fields.ts';
+import { type KubeObject, ownResource } from './object.ts';
 
 /** A namespace has at most one. It outlives an uninstall, which a release's claim and summary do not. */
-export const REFUSAL_LOGS: Resource = {
-  group: 'helm-tenancy.dev',
-  version: 'v1alpha1',
-  kind: 'RefusalLog',
-  plural: 'refusallogs',
-  namespaced: true,
-};
+export const REFUSAL_LOGS = ownResource('RefusalLog', 'refusallogs', 'namespaced');
 
 export const REFUSAL_LOG_NAME = 'helm-tenancy';
 
 // An entry names no holder and has no message, since the namespace's tenants read it under any later policy.
 const entry = z.object({
   releaseName: z.string(),
-  time: z.string().meta({ format: 'date-time' }),
+  time: timestamp,
   reason: z.string().describe('What Enforce would have refused it for.'),
   otherReasons: z.array(z.string()).optional().describe('What else the guards objected to.'),
   mode: z.string().describe('Warn or Audit.'),
   user: z.string(),
   action: z.string().describe("Helm's command, or the operation on the object."),
-  object: z
-    .object({ apiVersion: z.string(), kind: z.string(), namespace: z.string().optional(), name: z.string() })
-    .optional()
-    .describe("Absent for a command of Helm's."),
+  object: objectRef.optional().describe("Absent for a command of Helm's."),
 });
 
 export const refusalLogSpec = z.object({

@@ -1,23 +1,16 @@
 import { z } from 'zod';
-import type { KubeObject, Resource } from './object.ts';
+import { timestamp } from './fields.ts';
+import { type KubeObject, ownResource } from './object.ts';
 
-export const RELEASE_CLAIMS: Resource = {
-  group: 'helm-tenancy.dev',
-  version: 'v1alpha1',
-  kind: 'ReleaseClaim',
-  plural: 'releaseclaims',
-  namespaced: false,
-};
+export const RELEASE_CLAIMS = ownResource('ReleaseClaim', 'releaseclaims', 'cluster');
 
 export const releaseClaimSpec = z.object({
   cluster: z.string().describe('The cluster the release lives in: local for this one.'),
   scope: z.string().describe('The namespace in which the name is unique, or * for the whole cluster.'),
   releaseName: z.string(),
   holder: z.string().describe('The object that holds the name, as group/kind/namespace/name.'),
-  reservedAt: z
-    .string()
+  reservedAt: timestamp
     .optional()
-    .meta({ format: 'date-time' })
     .describe('When the webhook last admitted a write for the holder that may not have been stored yet.'),
   pendingUid: z.string().optional().describe('The uid whose arrival ends the reservation early.'),
   successor: z.string().optional().describe('The object that was admitted to take over, until it is stored.'),

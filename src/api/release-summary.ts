@@ -1,14 +1,9 @@
 import { z } from 'zod';
-import type { KubeObject, Resource } from './object.ts';
+import { objectRef, timestamp } from './fields.ts';
+import { type KubeObject, ownResource } from './object.ts';
 
 /** Each is named after its release, and lives in the release's namespace, so that it goes with that namespace. */
-export const RELEASE_SUMMARIES: Resource = {
-  group: 'helm-tenancy.dev',
-  version: 'v1alpha1',
-  kind: 'ReleaseSummary',
-  plural: 'releasesummaries',
-  namespaced: true,
-};
+export const RELEASE_SUMMARIES = ownResource('ReleaseSummary', 'releasesummaries', 'namespaced');
 
 /** As a label on a new revision, or an annotation, it names the chart that may take the place of a release's own. */
 export const REPLACE_CHART = 'helm-tenancy.dev/replace-chart';
@@ -16,14 +11,9 @@ export const REPLACE_CHART = 'helm-tenancy.dev/replace-chart';
 /** A new value of this annotation on a deployed record shows us a release whose revisions we have missed. */
 export const SHOW_RECORD = 'helm-tenancy.dev/show';
 
-const time = z.string().meta({ format: 'date-time' });
 const marks = z.record(z.string(), z.string());
 
-const listedObject = z.object({
-  apiVersion: z.string(),
-  kind: z.string(),
-  namespace: z.string().optional(),
-  name: z.string(),
+const listedObject = objectRef.extend({
   marks: marks.optional().describe('Its keep, allow-delete and hand-over annotations in the manifest.'),
   replicas: z.int().optional().describe('Of a StatefulSet whose manifest sets them.'),
   created: z.boolean().optional().describe('No deployed revision has listed it, and it did not exist before.'),
@@ -36,15 +26,15 @@ const revision = z.object({
   objects: z.array(listedObject),
   consent: z.string().optional().describe('Its label replace-chart, which Helm passes on to the next revision.'),
   secretsIn: z.array(z.string()).optional().describe('The other namespaces in which it has Secrets.'),
-  since: time.optional().describe('When the attempt began. What is older is not of its making.'),
-  failedAt: time.optional(),
+  since: timestamp.optional().describe('When the attempt began. What is older is not of its making.'),
+  failedAt: timestamp.optional(),
   baseUnseen: z.boolean().optional().describe('It is pending, and not all that it starts from was seen.'),
   partial: z.boolean().optional().describe('It has more objects than are listed here.'),
 });
 
 const refusedUninstall = z.object({
   user: z.string(),
-  until: time,
+  until: timestamp,
   reason: z.enum(['ReleaseOwned', 'DataAtRisk']),
   message: z.string(),
   touches: z
@@ -64,7 +54,7 @@ export const releaseSummarySpec = z.object({
   rollbackFailed: z.boolean().optional().describe('A rollback has failed since the deployed revision.'),
   owner: z.string().optional().describe('The object that last owned it, as group/kind/namespace/name.'),
   controller: z.string().optional().describe("The user that this owner's controller last wrote as."),
-  restoredAt: time.optional().describe('When its deployed record came back from a backup.'),
+  restoredAt: timestamp.optional().describe('When its deployed record came back from a backup.'),
   replaceChart: z.string().optional().describe('The chart that an annotation lets the next upgrade change to.'),
   liveMarks: z.record(z.string(), marks).optional().describe('The annotations last seen to be written on its objects.'),
   refusedUninstalls: z.array(refusedUninstall).optional(),

@@ -1,14 +1,9 @@
 import { z } from 'zod';
-import type { Resource } from './object.ts';
+import { timestamp } from './fields.ts';
+import { ownResource } from './object.ts';
 import { releaseSettings } from './release-settings.ts';
 
-export const TENANCY_POLICIES: Resource = {
-  group: 'helm-tenancy.dev',
-  version: 'v1alpha1',
-  kind: 'TenancyPolicy',
-  plural: 'tenancypolicies',
-  namespaced: false,
-};
+export const TENANCY_POLICIES = ownResource('TenancyPolicy', 'tenancypolicies', 'cluster');
 
 export const POLICY_NAME = 'default';
 
@@ -116,7 +111,7 @@ export const tenancyPolicyStatus = z.object({
         status: z.enum(['True', 'False']),
         reason: z.string(),
         message: z.string(),
-        lastTransitionTime: z.string().meta({ format: 'date-time' }),
+        lastTransitionTime: timestamp,
       }),
     )
     .optional(),

@@ -1,4 +1,4 @@
-import { Sandbox } from '../sandbox/sandbox.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
 import { Cache } from './cache.ts';
 import { httpRepositories } from './http-repository.ts';
 import { OciRegistries } from './oci-registry.ts';

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { ReleaseFailure } from '../api/failure.ts';
 import { shown } from '../policy/repository-url.ts';
 import { MIB } from '../sandbox/limits.ts';
-import { Cache } from './cache.ts';
+import type { Cache } from './cache.ts';
 import { bodyOf, unavailable } from './download.ts';
 import { entriesIn, parseIndex } from './index-parser.ts';
 import { MAX_ARCHIVE_BYTES, MAX_INDEX_BYTES } from './limits.ts';

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { z } from 'zod';
 import { shown } from '../policy/repository-url.ts';
-import { Cache } from './cache.ts';
+import type { Cache } from './cache.ts';
 import { type Answer, bodyOf, unavailable } from './download.ts';
 import { MAX_ARCHIVE_BYTES } from './limits.ts';
 import { jsonOf, RegistrySession, registryOrigin } from './registry-session.ts';

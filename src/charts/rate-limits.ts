@@ -1,7 +1,7 @@
 import { ReleaseFailure } from '../api/failure.ts';
 import { digest } from '../naming/digest.ts';
 import { shown } from '../policy/repository-url.ts';
-import { Cache } from './cache.ts';
+import type { Cache } from './cache.ts';
 import { type Answer, type Download, download, type RepositoryAccess } from './download.ts';
 import { MAX_RETRY_AFTER_MS } from './limits.ts';
 

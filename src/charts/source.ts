@@ -1,7 +1,7 @@
 import { digest } from '../naming/digest.ts';
 import { notAllowed } from '../policy/repository-patterns.ts';
 import { shown } from '../policy/repository-url.ts';
-import { Cache } from './cache.ts';
+import type { Cache } from './cache.ts';
 import { type RepositoryAccess, unavailable } from './download.ts';
 import type { Get } from './rate-limits.ts';
 import type { PickVersion } from './version.ts';

@@ -1,5 +1,5 @@
 import { claimStatusOf, RELEASE_CLAIMS, type ReleaseClaim } from '../api/release-claim.ts';
-import type { Draft, KubeClient } from '../kube/client.ts';
+import type { KubeClient, ObjectToWrite } from '../kube/client.ts';
 import { hasCode, isNotFound } from '../kube/errors.ts';
 import { claimNameOf, type Key } from '../naming/key.ts';
 import type { Claim, ClaimStore } from './claim.ts';
@@ -17,8 +17,8 @@ export function kubeClaimStore(kube: KubeClient): ClaimStore {
     }
   }
 
-  function draftOf({ heldSince: since, ...spec }: Claim, name: string, resourceVersion?: string): Draft {
-    const annotations = heldSinceAnnotation(since ?? new Date(kube.clock.now()).toISOString().replace(/\.\d+/, ''));
+  function draftOf({ heldSince: since, ...spec }: Claim, name: string, resourceVersion?: string): ObjectToWrite {
+    const annotations = heldSinceAnnotation(since ?? kube.clock.timestamp().replace(/\.\d+/, ''));
     return {
       metadata: { name, resourceVersion, labels: holderLabels(spec.holder), annotations },
       spec,

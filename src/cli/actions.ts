@@ -47,7 +47,8 @@ export function repairCommand(): Command {
 export function rollbackCommand(): Command {
   const description = 'Go back to an earlier revision, and stay there until the spec or its values change, or resume.';
   const command = withRecordOptions(new Command('rollback'));
-  return actionCommand(command, description, async ({ rollback }, object, session, options) => {
+  return actionCommand(command, description, async (_actions, object, session, options) => {
+    const { rollback } = await import('../operate/rollback.ts');
     const [, revision] = command.processedArgs as [string, number | undefined];
     const result = await withRecords(session, command.opts<RecordOptions>(), (records) =>
       rollback(object, revision, { ...records, ...session }),

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { LOG_LEVELS } from '../telemetry/log.ts';
+
+const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'];
 
 export function wholeNumber(least: number, most: number): (text: string) => number {
   return (text) => {

@@ -5,7 +5,7 @@ import { hasCode } from '../kube/errors.ts';
 import { contradictions, migratedManagers } from '../manifest/managed-fields.ts';
 import { describeRef } from '../manifest/refs.ts';
 import type { ApplyStep, Notice } from '../plan/step.ts';
-import { Deployer } from './deployer.ts';
+import type { Deployer } from './deployer.ts';
 import { isStale } from './refusal.ts';
 import { type Applied, applyWithinSchema, send } from './within-schema.ts';
 

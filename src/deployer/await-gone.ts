@@ -1,13 +1,13 @@
 import { ReleaseFailure } from '../api/failure.ts';
 import type { ObjectRef } from '../api/helm-release.ts';
 import { describeRef } from '../manifest/refs.ts';
-import { type Context, type Waiting, waitingSince } from './context.ts';
+import { type PassContext, type Waiting, waitingSince } from './context.ts';
 
 /**
  * Resolves to undefined once no object of this name is being deleted. A volume claim outlives its delete for as long
  * as a pod uses it, and one that was applied meanwhile would go all the same.
  */
-export async function awaitGone(ref: ObjectRef, context: Context): Promise<Waiting | undefined> {
+export async function awaitGone(ref: ObjectRef, context: PassContext): Promise<Waiting | undefined> {
   const deletedAt = async () => (await context.deployer.read(ref))?.metadata.deletionTimestamp;
   if ((await deletedAt()) === undefined) return undefined;
   await context.watch('progress', [ref]);

@@ -3,7 +3,7 @@ import { DEPLOYER } from '../api/deployer.ts';
 import { ReleaseFailure } from '../api/failure.ts';
 import type { KubeObject } from '../api/object.ts';
 import { backoff, pause } from '../async/pause.ts';
-import type { Draft } from '../kube/client.ts';
+import type { ObjectToWrite } from '../kube/client.ts';
 import { hasCode, ignoring } from '../kube/errors.ts';
 import { MANAGED_BY } from '../manifest/ownership.ts';
 import type { Deployer } from './deployer.ts';
@@ -30,7 +30,11 @@ export async function bindDeployer(deployer: Deployer): Promise<void> {
     await pause(backoff(tries, 25, 500), signal);
 }
 
-async function bind(metadata: Draft['metadata'], existing: RoleBinding | undefined, deployer: Deployer): Promise<void> {
+async function bind(
+  metadata: ObjectToWrite['metadata'],
+  existing: RoleBinding | undefined,
+  deployer: Deployer,
+): Promise<void> {
   const { namespace, role, signal, own: kube } = deployer;
   const binding = {
     metadata,

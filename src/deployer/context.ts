@@ -1,8 +1,8 @@
 import type { ObjectRef } from '../api/helm-release.ts';
 import type { Progress } from '../plan/progress.ts';
 import type { Notice } from '../plan/step.ts';
-import { Sandbox } from '../sandbox/sandbox.ts';
-import { Deployer } from './deployer.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import type { Deployer } from './deployer.ts';
 import type { ReleaseRequest } from './request.ts';
 
 /** Why a release watches an object. A change under `objects` calls for the monitor, and under any other for a pass. */
@@ -27,7 +27,7 @@ export interface Memo {
 }
 
 /** What every stage of a pass is given. A command has one too, which watches nothing and tells nobody. */
-export interface Context {
+export interface PassContext {
   request: ReleaseRequest;
   deployer: Deployer;
   sandbox: Sandbox;
@@ -45,7 +45,7 @@ export interface Waiting {
 }
 
 /** Undefined once spec.timeout has passed. */
-export function waitingSince(since: number, message: string, { request, deployer }: Context): Waiting | undefined {
+export function waitingSince(since: number, message: string, { request, deployer }: PassContext): Waiting | undefined {
   const leftMs = since + request.options.timeoutSeconds * 1000 - deployer.kube.clock.now();
   return leftMs > 0 ? { message, leftMs } : undefined;
 }

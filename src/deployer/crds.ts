@@ -8,9 +8,9 @@ import { servedBy } from '../manifest/crds.ts';
 import { isCrd } from '../manifest/kinds.ts';
 import type { Located, Rendered } from '../manifest/refs.ts';
 import type { Crds } from '../plan/snapshot.ts';
-import type { Context } from './context.ts';
-import { Deployer } from './deployer.ts';
-import { refusedWrite } from './refusal.ts';
+import type { PassContext } from './context.ts';
+import type { Deployer } from './deployer.ts';
+import { notServed, refusedWrite } from './refusal.ts';
 
 const ESTABLISH_TRIES = 300;
 
@@ -29,13 +29,13 @@ export async function crdsToWrite(crds: Rendered[], mode: HelmReleaseSpec['crds'
 }
 
 /** They are no part of the release, so nothing ever deletes them. Resolves once their kinds are served. */
-export async function writeCrds({ objects, replace }: Crds, context: Context): Promise<void> {
+export async function writeCrds({ objects, replace }: Crds, context: PassContext): Promise<void> {
   for (const located of objects) await write(located, replace, context.deployer).catch(refusedWrite(located.ref));
   for (const { object } of objects) await untilServed(object, context);
 }
 
 /** Resolves at once for anything but a CRD. */
-export async function untilServed(crd: KubeObject, { deployer, sandbox }: Context): Promise<void> {
+export async function untilServed(crd: KubeObject, { deployer, sandbox }: PassContext): Promise<void> {
   for (let tries = 0; (await servedCount(crd, deployer)) < servedBy(crd).length; tries += 1) {
     if (tries === ESTABLISH_TRIES)
       throw new ReleaseFailure('ApplyFailed', `CRD ${crd.metadata.name} is not being served; see its status.`);
@@ -45,8 +45,7 @@ export async function untilServed(crd: KubeObject, { deployer, sandbox }: Contex
 
 async function write(located: Located, replace: boolean, { kube, signal }: Deployer): Promise<void> {
   const { resource, ref, object } = located;
-  if (resource === undefined)
-    throw new ReleaseFailure('ApplyFailed', `the cluster does not serve ${ref.apiVersion} ${ref.kind}.`);
+  if (resource === undefined) throw notServed(ref);
   // crds/ can hold anything, and what it holds bears no owner's mark. So only a real CRD is ever replaced.
   const live = replace && isCrd(object) ? await kube.get(resource, ref, signal) : undefined;
   // What others put on it stays: without helm.sh/resource-policy, a release that once had it would delete it.

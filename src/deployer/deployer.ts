@@ -3,12 +3,13 @@ import { grantAdvice } from '../api/deployer.ts';
 import type { ObjectRef, Permission } from '../api/helm-release.ts';
 import { apiVersionOf, type KubeObject, type Resource, type TypeMeta } from '../api/object.ts';
 import { selfMay } from '../kube/access-review.ts';
-import { type Address, KubeClient } from '../kube/client.ts';
-import { Discovery } from '../kube/discovery.ts';
+import type { Address, KubeClient, Marks } from '../kube/client.ts';
+import type { Discovery } from '../kube/discovery.ts';
 import { hasCode, ignoring } from '../kube/errors.ts';
 import { servedBy } from '../manifest/crds.ts';
 import { type Manifest, mapManifest, objectsOf } from '../manifest/hooks.ts';
-import type { Located, Rendered } from '../manifest/refs.ts';
+import { type Located, type Rendered, refOf } from '../manifest/refs.ts';
+import { refusedWrite } from './refusal.ts';
 import type { ReleaseRequest } from './request.ts';
 
 /** Whose rights a deployer works with. */
@@ -72,6 +73,17 @@ export class Deployer {
   async read(ref: ObjectRef): Promise<KubeObject | undefined> {
     const live = await this.look(ref);
     return live === 'forbidden' ? undefined : live;
+  }
+
+  /** Sets labels and annotations on this very object, whatever its version is by now. One that is gone is left out. */
+  async mark(live: KubeObject, marks: Marks): Promise<void> {
+    const resource = await this.resourceOf(live);
+    const metadata = { ...live.metadata, resourceVersion: undefined };
+    if (resource)
+      await this.kube
+        .mark(resource, metadata, marks, this.signal)
+        .catch(ignoring(404))
+        .catch(refusedWrite(refOf(live)));
   }
 
   /** False where that cannot be told, as for a tenant who runs a command. */

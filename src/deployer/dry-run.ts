@@ -10,7 +10,7 @@ import type { Snapshot } from '../plan/snapshot.ts';
 import type { ApplyStep, Notice } from '../plan/step.ts';
 import { hasOwnWebhook, stepsToTry } from '../plan/trials.ts';
 import { apply, ignoredFieldsNotice } from './apply.ts';
-import { Deployer } from './deployer.ts';
+import type { Deployer } from './deployer.ts';
 import { isImmutable, isStale, refusedWrite } from './refusal.ts';
 
 export interface Tried {

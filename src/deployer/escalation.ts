@@ -3,7 +3,7 @@ import type { Permission } from '../api/helm-release.ts';
 import { hasCode } from '../kube/errors.ts';
 import { binds, isRbac, rightsIn, rightToBind } from '../manifest/rbac.ts';
 import { describeRef, type Located } from '../manifest/refs.ts';
-import { Deployer } from './deployer.ts';
+import type { Deployer } from './deployer.ts';
 
 const MAX_REVIEWS = 200;
 

@@ -1,6 +1,6 @@
 import { ReleaseFailure } from '../api/failure.ts';
 import type { ObjectRef } from '../api/helm-release.ts';
-import { hasCode } from '../kube/errors.ts';
+import { hasCode, isDeniedByRbac } from '../kube/errors.ts';
 import { describeRef, refId } from '../manifest/refs.ts';
 import { matchesObject } from '../manifest/spec-types.ts';
 import { planOf } from '../plan/plan.ts';
@@ -9,7 +9,7 @@ import type { Snapshot } from '../plan/snapshot.ts';
 import type { ApplyStep, AwaitHookStep, DeleteStep, Step } from '../plan/step.ts';
 import { apply, ignoredFieldsNotice } from './apply.ts';
 import { awaitGone } from './await-gone.ts';
-import type { Context, Waiting } from './context.ts';
+import type { PassContext, Waiting } from './context.ts';
 import { untilServed } from './crds.ts';
 import { dryRun } from './dry-run.ts';
 import { awaitHook, cleanHook } from './hooks.ts';
@@ -38,7 +38,7 @@ type Replan = { replan: Snapshot };
 
 /** Takes a plan's steps one at a time, as the deployer. When an object is not as it was seen, it plans again. */
 export class Execution {
-  readonly #context: Context;
+  readonly #context: PassContext;
   readonly #journal: Journal;
   readonly #conflicts = new Map<string, number>();
   readonly #lacks = new Map<string, Lack>();
@@ -47,7 +47,7 @@ export class Execution {
   /** Whether the journal lacks something without which a hook could run again. */
   #isUnsaved = false;
 
-  constructor(snapshot: Snapshot, journal: Journal, context: Context) {
+  constructor(snapshot: Snapshot, journal: Journal, context: PassContext) {
     this.#snapshot = snapshot;
     this.#progress = snapshot.progress;
     this.#journal = journal;
@@ -84,7 +84,7 @@ export class Execution {
       await this.#journal.fail(this.#progress, error);
       // The hook's own failure is the one to report.
       for (const step of failedHook?.onFailure ?? [])
-        await cleanHook(step, this.#context.deployer).catch(() => undefined);
+        await cleanHook(step, this.#snapshot, this.#context.deployer).catch(() => undefined);
       throw error.with({ disruptive: true });
     }
   }
@@ -114,7 +114,7 @@ export class Execution {
         return this.#awaitHook(step);
       case 'clean-hook':
         await this.#save();
-        await cleanHook(step, this.#context.deployer);
+        await cleanHook(step, this.#snapshot, this.#context.deployer);
         return undefined;
       case 'await-workloads':
         return awaitWorkloads(step.workloads, this.#start('workloads'), this.#context);
@@ -160,7 +160,7 @@ export class Execution {
       await deployer.kube.delete(resource, live.metadata, deployer.signal, orphan ? 'Orphan' : 'Background');
     } catch (error) {
       if (hasCode(error, 404, 409)) return this.#afterConflict(ref);
-      if (!hasCode(error, 403) || !error.message.includes(' is forbidden: User "')) refusedWrite(ref)(error);
+      if (!hasCode(error, 403) || !isDeniedByRbac(error.message)) refusedWrite(ref)(error);
       this.#lacks.set(refId(ref), lackOf('delete', resource, ref));
     }
     // The next plan must not find it again.
@@ -218,7 +218,7 @@ export class Execution {
   }
 
   #noteRun({ index }: AwaitHookStep, phase: 'Running' | 'Succeeded' | 'Failed'): void {
-    const now = new Date(this.#context.deployer.kube.clock.now()).toISOString();
+    const now = this.#context.deployer.kube.clock.timestamp();
     const run =
       phase === 'Running' ? { started_at: now, phase } : { ...this.#progress.runs[index], completed_at: now, phase };
     this.#note({ runs: { ...this.#progress.runs, [index]: run } });

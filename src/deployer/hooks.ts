@@ -12,10 +12,12 @@ import { describeRef, refsOf } from '../manifest/refs.ts';
 import { holds, workload } from '../manifest/workload.ts';
 import { textAt, valueAt } from '../naming/field-values.ts';
 import { isOfRun } from '../plan/hook-steps.ts';
+import type { Change } from '../plan/snapshot.ts';
 import type { AwaitHookStep, CleanStep, Notice } from '../plan/step.ts';
-import { type Context, type Waiting, waitingSince } from './context.ts';
-import { Deployer } from './deployer.ts';
+import { type PassContext, type Waiting, waitingSince } from './context.ts';
+import type { Deployer } from './deployer.ts';
 import { refusedWrite } from './refusal.ts';
+import { sharedNamespacesAmong } from './shared-namespaces.ts';
 import { podsOf } from './workloads.ts';
 
 const LOG_LINES = 20;
@@ -29,7 +31,7 @@ export function runningObjects({ objects }: Hook): ObjectRef[] {
 export async function awaitHook(
   step: AwaitHookStep,
   since: number | undefined,
-  context: Context,
+  context: PassContext,
 ): Promise<Waiting | undefined> {
   const { deployer } = context;
   const refs = runningObjects(step.hook);
@@ -80,13 +82,15 @@ async function lastLines(hook: KubeObject, deployer: Deployer): Promise<string |
 }
 
 /** Deletes the objects of one run if the hook's policy says so. A Job that stays gets its time to live. */
-export async function cleanHook({ hook, run, outcome }: CleanStep, deployer: Deployer): Promise<void> {
+export async function cleanHook({ hook, run, outcome }: CleanStep, change: Change, deployer: Deployer): Promise<void> {
   const { kube, signal } = deployer;
   for (const { ref, resource, object } of hook.objects) {
     const ttlSecondsAfterFinished = ref.kind === 'Job' ? valueAt(object, 'spec', 'ttlSecondsAfterFinished') : undefined;
     const goes = hook.deletePolicies.includes(outcome) && !isCrd(object);
     const live = goes || ttlSecondsAfterFinished !== undefined ? await deployer.read(ref) : undefined;
     if (resource === undefined || live === undefined || !isOfRun(live, run, false)) continue;
+    // Others may have moved into a Namespace while the hooks ran.
+    if ((await sharedNamespacesAmong([live], change, deployer)).size > 0) continue;
     const { uid } = live.metadata;
     const body = { metadata: { uid }, spec: { ttlSecondsAfterFinished } };
     await (goes ? kube.delete(resource, { ...ref, uid }, signal) : kube.mergePatch(resource, ref, body, signal))

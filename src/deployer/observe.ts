@@ -2,7 +2,7 @@ import { AUTOSCALERS } from '../api/built-in.ts';
 import { HELM_RELEASES, type ObjectRef } from '../api/helm-release.ts';
 import { type KubeObject, typeMetaOf } from '../api/object.ts';
 import { mapConcurrently } from '../async/map-concurrently.ts';
-import { KubeClient } from '../kube/client.ts';
+import type { KubeClient } from '../kube/client.ts';
 import { ignoring } from '../kube/errors.ts';
 import { listVolumeClaims, type VolumeClaim } from '../kube/volume-claims.ts';
 import { isHook, objectsOf } from '../manifest/hooks.ts';
@@ -14,7 +14,7 @@ import { valueAt } from '../naming/field-values.ts';
 import { markIn } from '../naming/owner-mark.ts';
 import { releaseNameProblem } from '../naming/release-name.ts';
 import { type Change, hooksToRun, liveAt, objectsLeaving, objectsToApply, type Snapshot } from '../plan/snapshot.ts';
-import { Deployer } from './deployer.ts';
+import type { Deployer } from './deployer.ts';
 import { sharedNamespacesAmong } from './shared-namespaces.ts';
 
 const AUTOSCALER = typeMetaOf(AUTOSCALERS);

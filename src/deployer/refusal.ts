@@ -1,5 +1,6 @@
 import { ReleaseFailure } from '../api/failure.ts';
 import type { ObjectRef } from '../api/helm-release.ts';
+import type { TypeMeta } from '../api/object.ts';
 import { hasCode, KubeError } from '../kube/errors.ts';
 import { describeRef } from '../manifest/refs.ts';
 import { isSchemaError } from '../manifest/schema-errors.ts';
@@ -25,6 +26,10 @@ export function refusedWrite(ref: ObjectRef): (error: unknown) => never {
       : '';
     throw new ReleaseFailure('ApplyFailed', `the API server refused ${describeRef(ref)}.${advice}`, { said });
   };
+}
+
+export function notServed({ apiVersion, kind }: TypeMeta): ReleaseFailure {
+  return new ReleaseFailure('ApplyFailed', `the cluster does not serve ${apiVersion} ${kind}.`);
 }
 
 /** Kubernetes has no code for this, and each kind words it in its own way. */

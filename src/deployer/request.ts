@@ -1,5 +1,5 @@
 import { durationSeconds } from '../api/fields.ts';
-import { type HelmRelease, type HelmReleaseSpec, helmReleaseSpec } from '../api/helm-release.ts';
+import { type HelmRelease, specField } from '../api/helm-release.ts';
 import { isWorkload } from '../manifest/health.ts';
 import type { Owner } from '../manifest/ownership.ts';
 import { inSpecField, typeMatcher } from '../manifest/spec-types.ts';
@@ -14,14 +14,6 @@ export interface ReleaseRequest {
   readonly owner: Owner;
   readonly options: { wait: boolean; timeoutSeconds: number; historyLimit: number };
   readonly policy: Policy;
-}
-
-/** One field of the spec, if it is valid. An object whose spec is otherwise invalid must still be able to uninstall. */
-export function specField<Name extends keyof HelmReleaseSpec>(
-  { spec }: HelmRelease,
-  name: Name,
-): HelmReleaseSpec[Name] | undefined {
-  return helmReleaseSpec.shape[name].safeParse(spec?.[name]).data as HelmReleaseSpec[Name] | undefined;
 }
 
 export function requestOf(object: HelmRelease, policy: Policy): ReleaseRequest {

@@ -6,7 +6,7 @@ import type { Resource } from '../api/object.ts';
 import { mapConcurrently } from '../async/map-concurrently.ts';
 import { describeAll, type Named, refId } from '../manifest/refs.ts';
 import type { Need } from '../plan/step.ts';
-import { Deployer } from './deployer.ts';
+import type { Deployer } from './deployer.ts';
 
 /** RBAC cannot limit these by name. */
 const UNNAMED_VERBS = ['create', 'list', 'watch'];

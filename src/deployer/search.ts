@@ -5,7 +5,7 @@ import { isHook } from '../manifest/hooks.ts';
 import { isKept, isOurs, MANAGED_BY, type Owner } from '../manifest/ownership.ts';
 import { distinctRefs, type Named, refOf } from '../manifest/refs.ts';
 import { OWNER_NAME_LABEL } from '../naming/owner-mark.ts';
-import { Deployer } from './deployer.ts';
+import type { Deployer } from './deployer.ts';
 
 /** The objects of every kind that a selector finds in a namespace, or at cluster scope. At most a page of each kind. */
 export async function search(
@@ -15,13 +15,14 @@ export async function search(
 ): Promise<KubeObject[]> {
   const resources = (await discovery.all(signal)).filter(({ namespaced }) => namespaced === (namespace !== undefined));
   const lists = await mapConcurrently(resources, async (resource) => {
-    const pages = kube.pages(resource, { namespace, labelSelector, metadataOnly: true }, signal);
-    const first = await pages.next().catch((error: unknown) => {
-      // The deployer may not list most kinds, and some cannot be listed at all.
-      if (!(error instanceof KubeError) || hasCode(error, 0)) throw error;
-    });
-    const type = typeMetaOf(resource);
-    return first?.done === false ? first.value.items.map(({ metadata }) => ({ ...type, metadata })) : [];
+    const found = await kube
+      .firstPage(resource, { namespace, labelSelector, metadataOnly: true }, signal)
+      .catch((error: unknown) => {
+        // The deployer may not list most kinds, and some cannot be listed at all.
+        if (error instanceof KubeError && !hasCode(error, 0)) return [];
+        throw error;
+      });
+    return found.map(({ metadata }) => ({ ...typeMetaOf(resource), metadata }));
   });
   return lists.flat();
 }

@@ -3,12 +3,13 @@ import { HELM_RELEASES } from '../api/helm-release.ts';
 import { type KubeObject, type Resource, type TypeMeta, typeMetaOf } from '../api/object.ts';
 import { mapConcurrently } from '../async/map-concurrently.ts';
 import { ignoring } from '../kube/errors.ts';
-import { claimNamesOf, releaseKindOf, whyTypeHoldsData } from '../manifest/data.ts';
+import { isEphemeral } from '../kube/volume-claims.ts';
+import { isClaimOf, releaseKindOf, whyTypeHoldsData } from '../manifest/data.ts';
 import { isNamespace, isStatefulSet } from '../manifest/kinds.ts';
-import { isOurs, ownershipOf } from '../manifest/ownership.ts';
+import { isKept, isOurs, ownershipOf } from '../manifest/ownership.ts';
 import { refId, refOf } from '../manifest/refs.ts';
 import type { Change } from '../plan/snapshot.ts';
-import { Deployer } from './deployer.ts';
+import type { Deployer } from './deployer.ts';
 import { releasedIn } from './search.ts';
 
 /** For each Namespace among `objects` that must not be deleted, why not. */
@@ -40,12 +41,12 @@ async function whyShared(
   const mayHoldData = (type: TypeMeta) => whyTypeHoldsData(type, rules) ?? releaseKindOf(type, rules);
   const dataKinds = (await discovery.all(signal)).filter((it) => it.namespaced && mayHoldData(typeMetaOf(it)));
   const data = [...required, ...(await mapConcurrently(dataKinds, (it) => list(it)))].flatMap((it) => it ?? []);
-  const sets = earlier
-    .flatMap(({ objects }) => objects)
-    .filter(({ ref }) => isStatefulSet(ref) && ref.namespace === namespace);
-  const ofOurSets = new Set(sets.flatMap(({ object }) => claimNamesOf(object)));
-  if (data.some((it) => !isOurs(it, owner) && !ofOurSets.has(it.metadata.name)))
+  const sets = earlier.flatMap(({ objects }) => objects).filter(({ ref }) => isStatefulSet(ref));
+  const isOfOurSets = ({ metadata }: KubeObject) =>
+    sets.some(({ ref, object }) => isClaimOf({ ...object, metadata: ref }, metadata));
+  if (data.some((it) => !isOurs(it, owner) && !isOfOurSets(it) && !isEphemeral(it.metadata)))
     return "it holds someone else's release or data";
+  if (data.some(isKept)) return 'it holds data that is marked keep';
 
   const isTheirs = (await releasedIn(namespace, deployer)).some((it) => ownershipOf(it, owner) === 'theirs');
   return isTheirs ? "it holds an object of someone else's release" : undefined;

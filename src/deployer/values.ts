@@ -10,8 +10,8 @@ import { overlay, parseValues, type Table } from '../manifest/values.ts';
 import { digest } from '../naming/digest.ts';
 import { quote } from '../naming/quote.ts';
 import { MIB, Outgrown } from '../sandbox/limits.ts';
-import { Sandbox } from '../sandbox/sandbox.ts';
-import { Deployer } from './deployer.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import type { Deployer } from './deployer.ts';
 
 export interface Values {
   /** In the order in which Helm merges them. */

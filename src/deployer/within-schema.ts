@@ -1,4 +1,3 @@
-import { ReleaseFailure } from '../api/failure.ts';
 import { asJsonYaml } from '../api/json.ts';
 import type { KubeObject } from '../api/object.ts';
 import { type PatchOperation, pathOf } from '../kube/client.ts';
@@ -13,7 +12,8 @@ import {
   withRepeats,
 } from '../manifest/schema-errors.ts';
 import type { ApplyStep } from '../plan/step.ts';
-import { Deployer } from './deployer.ts';
+import type { Deployer } from './deployer.ts';
+import { notServed } from './refusal.ts';
 
 // Writes one object, also where Helm 3 would take it and a server-side apply does not.
 
@@ -82,8 +82,7 @@ export function send(
   query: string,
   { kube, signal }: Deployer,
 ): Promise<KubeObject> {
-  if (resource === undefined)
-    throw new ReleaseFailure('ApplyFailed', `the cluster does not serve ${ref.apiVersion} ${ref.kind}.`);
+  if (resource === undefined) throw notServed(ref);
   const path = `${pathOf(resource, ref)}?fieldManager=${FIELD_MANAGER}${query}`;
   return kube.call({ method: 'PATCH', path, headers: { 'content-type': `application/${type}` }, body, signal });
 }

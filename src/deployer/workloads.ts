@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { PODS, STORAGE_CLASSES } from '../api/built-in.ts';
 import { ReleaseFailure } from '../api/failure.ts';
-import type { ObjectRef } from '../api/helm-release.ts';
+import { type ObjectRef, specField } from '../api/helm-release.ts';
 import { type KubeObject, typeMetaOf } from '../api/object.ts';
 import { ignoring } from '../kube/errors.ts';
 import { servedBy } from '../manifest/crds.ts';
@@ -10,9 +10,8 @@ import { isVolumeClaim } from '../manifest/kinds.ts';
 import { describeAll, describeRef, type Located } from '../manifest/refs.ts';
 import { typeMatcher } from '../manifest/spec-types.ts';
 import { textAt, valueAt } from '../naming/field-values.ts';
-import { type Context, type Waiting, waitingSince } from './context.ts';
-import { Deployer } from './deployer.ts';
-import { specField } from './request.ts';
+import { type PassContext, type Waiting, waitingSince } from './context.ts';
+import type { Deployer } from './deployer.ts';
 
 /** A workload that is not ready. */
 export interface Unready {
@@ -53,7 +52,7 @@ export async function unreadyAmong(workloads: ObjectRef[], deployer: Deployer): 
 export async function awaitWorkloads(
   workloads: ObjectRef[],
   since: number,
-  context: Context,
+  context: PassContext,
 ): Promise<Waiting | undefined> {
   const { deployer, memo } = context;
   await context.watch('progress', workloads);
@@ -91,8 +90,7 @@ export async function podsOf(workload: KubeObject, { kube, signal }: Deployer): 
     .map((pair) => pair.join('='))
     .join(',');
   const selection = { namespace: workload.metadata.namespace, labelSelector, pageSize: 50 };
-  const first = await kube.pages(PODS, selection, signal).next().catch(ignoring(400, 403));
-  return first?.done === false ? first.value.items : [];
+  return (await kube.firstPage(PODS, selection, signal).catch(ignoring(400, 403))) ?? [];
 }
 
 const reasoned = z.object({ reason: z.string().optional() }).optional();
@@ -151,7 +149,7 @@ function causesIn(object: KubeObject): string[] {
 }
 
 /** A misspelt type would match nothing, and the release would be Ready without the wait that was asked for. */
-export async function checkAwaitedTypes(objects: Located[], { request, deployer }: Context): Promise<void> {
+export async function checkAwaitedTypes(objects: Located[], { request, deployer }: PassContext): Promise<void> {
   for (const [index, { type }] of (specField(request.object, 'waitFor') ?? []).entries()) {
     const matches = typeMatcher(type);
     if (objects.some(({ ref }) => matches(ref))) continue;

@@ -1,4 +1,5 @@
 import { type FailureReason, ReleaseFailure } from '../api/failure.ts';
+import { isDeniedByRbac } from '../kube/errors.ts';
 
 /** The engine refused or failed. */
 export class EngineError extends Error {
@@ -21,7 +22,7 @@ export function asRefusal(error: unknown): EngineError {
 /** Helm's and Tiller's own words are kept apart from ours, since only ours may go into Events and logs. */
 export function failureOf({ message, verbatim }: EngineError, reason: FailureReason): ReleaseFailure {
   // They pass on only the text of the API server's answer.
-  const isDenied = reason === 'RenderFailed' && message.includes(' is forbidden: User "');
+  const isDenied = reason === 'RenderFailed' && isDeniedByRbac(message);
   return new ReleaseFailure(isDenied ? 'Forbidden' : reason, verbatim ? '' : message, {
     said: verbatim ? message : undefined,
   });

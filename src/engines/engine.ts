@@ -1,13 +1,13 @@
 import type { HelmReleaseSpec, HelmReleaseStatus, ObjectRef } from '../api/helm-release.ts';
 import type { Resource } from '../api/object.ts';
 import type { PackedChart } from '../charts/packed-chart.ts';
-import type { Context, Waiting } from '../deployer/context.ts';
+import type { PassContext, Waiting } from '../deployer/context.ts';
 import type { ReleaseExists } from '../deployer/observe.ts';
 import type { Manifest } from '../manifest/hooks.ts';
 import type { Rendered } from '../manifest/refs.ts';
-import type { Content, Revision, Stored } from '../plan/revision.ts';
+import type { ChartDetails, Content, Revision, Stored } from '../plan/revision.ts';
 import type { Snapshot } from '../plan/snapshot.ts';
-import { HelmProgram } from './helm/program.ts';
+import type { HelmProgram } from './helm/program.ts';
 
 export interface Source {
   chart: PackedChart;
@@ -27,6 +27,11 @@ export interface RenderMode {
 
 export type Rendering = Manifest<Rendered> & Pick<Content, 'chart' | 'values'>;
 
+/** What is known of a chart that no engine has given a record for. */
+export function bareDetails({ chart }: Source): ChartDetails {
+  return { metadata: { name: chart.chartName, version: chart.chartVersion }, defaultValues: {}, notes: '' };
+}
+
 /** A revision that is about to begin: rendered once, transformed and checked. */
 export interface Draft extends Content, Pick<Revision, 'inputs' | 'pin'> {
   action: 'install' | 'upgrade' | 'rollback';
@@ -40,7 +45,7 @@ export interface Draft extends Content, Pick<Revision, 'inputs' | 'pin'> {
   provisional?: boolean;
 }
 
-export interface EngineContext extends Context {
+export interface EngineContext extends PassContext {
   helm: HelmProgram;
   /** As last written. */
   status: () => HelmReleaseStatus;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { objectRef } from '../api/fields.ts';
 import { CHANGED_BY_ANNOTATION, RETRY_ANNOTATION } from '../api/helm-release.ts';
 import { parseLikeGo } from '../manifest/go-yaml.ts';
 import { markLabels, type OwnerMark } from '../naming/owner-mark.ts';
@@ -15,15 +16,7 @@ const SECRET_INPUTS_KEY = 'helm-tenancy.dev/secret-inputs';
 const SPEC_KEY = 'helm-tenancy.dev/spec-digest';
 const DROPPED_KEY = 'helm-tenancy.dev/dropped';
 
-const dropped = z.array(
-  z.object({
-    apiVersion: z.string(),
-    kind: z.string(),
-    namespace: z.string().optional(),
-    name: z.string(),
-    uid: z.string(),
-  }),
-);
+const dropped = z.array(objectRef.extend({ uid: z.string() }));
 
 export function marksOf({ inputs, pin }: Pick<Revision, 'inputs' | 'pin'>, mark: OwnerMark): Record<string, string> {
   return withoutEmpty({ ...markLabels(mark), [INPUTS_KEY]: inputs, [PIN_KEY]: pin });

@@ -28,7 +28,7 @@ export async function writePolicyStatus(
   const readiness = readinessOf(problem, findings);
   const previous = object.status?.conditions?.[0];
   const lastTransitionTime =
-    previous?.status === readiness.status ? previous.lastTransitionTime : new Date(kube.clock.now()).toISOString();
+    previous?.status === readiness.status ? previous.lastTransitionTime : kube.clock.timestamp();
   const status: TenancyPolicyStatus = {
     observedGeneration: object.metadata.generation,
     conditions: [{ type: 'Ready', ...readiness, lastTransitionTime }],

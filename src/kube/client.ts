@@ -30,10 +30,12 @@ export type PatchOperation =
   { op: 'add' | 'replace' | 'test'; path: string; value: unknown } | { op: 'remove'; path: string };
 
 /** An object to write. Its apiVersion and kind come from the resource. */
-export interface Draft {
+export interface ObjectToWrite {
   metadata: ObjectMeta;
   [field: string]: unknown;
 }
+
+export type Marks = Partial<Record<'labels' | 'annotations', Record<string, string | null>>>;
 
 interface Page<T> {
   items: T[] | null;
@@ -99,7 +101,7 @@ export class KubeClient {
     }
   }
 
-  async create<T = KubeObject>(resource: Resource, draft: Draft, signal: AbortSignal): Promise<T> {
+  async create<T = KubeObject>(resource: Resource, draft: ObjectToWrite, signal: AbortSignal): Promise<T> {
     const path = pathOf(resource, { namespace: draft.metadata.namespace });
     return this.call({ method: 'POST', path, body: typed(resource, draft), signal });
   }
@@ -115,7 +117,7 @@ export class KubeClient {
   }
 
   /** With `metadata.resourceVersion` set, this is a compare-and-swap that fails with 409. */
-  async replace<T = KubeObject>(resource: Resource, draft: Draft, signal: AbortSignal): Promise<T> {
+  async replace<T = KubeObject>(resource: Resource, draft: ObjectToWrite, signal: AbortSignal): Promise<T> {
     return this.call({ method: 'PUT', path: pathOf(resource, draft.metadata), body: typed(resource, draft), signal });
   }
 
@@ -144,7 +146,7 @@ export class KubeClient {
   async mark(
     resource: Resource,
     { namespace, name, uid, resourceVersion }: ObjectMeta,
-    marks: Partial<Record<'labels' | 'annotations', Record<string, string | null>>>,
+    marks: Marks,
     signal: AbortSignal,
   ): Promise<void> {
     const body = { metadata: { uid, resourceVersion, ...marks } };
@@ -193,6 +195,12 @@ export class KubeClient {
 
   async list<T = KubeObject>(resource: Resource, selection: Selection, signal: AbortSignal): Promise<T[]> {
     return (await Array.fromAsync(this.pages<T>(resource, selection, signal))).flatMap((page) => page.items);
+  }
+
+  /** For a list whose length a tenant chooses. */
+  async firstPage(resource: Resource, selection: Selection, signal: AbortSignal): Promise<KubeObject[]> {
+    for await (const { items } of this.pages(resource, selection, signal)) if (items.length > 0) return items;
+    return [];
   }
 
   /** One watch request. It ends by itself, and throws a 410 when `resourceVersion` is too old. */
@@ -260,7 +268,7 @@ function segment(text: string): string {
   return encodeURIComponent(text);
 }
 
-function typed(resource: Resource, draft: Draft): Draft {
+function typed(resource: Resource, draft: ObjectToWrite): ObjectToWrite {
   return { ...draft, ...typeMetaOf(resource) };
 }
 

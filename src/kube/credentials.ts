@@ -1,8 +1,10 @@
-import type { RequestOptions } from 'node:https';
+import { readFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { isIPv6 } from 'node:net';
+import type { KubeConfig } from '@kubernetes/client-node';
 import { environmentProxy } from './environment-proxy.ts';
 import { ExecPlugin } from './exec-plugin.ts';
-import { type Context, chosenContext, type KubeconfigChoice, type UserEntry } from './kubeconfig.ts';
-import { KubeConfig } from './kubeconfig-class.ts';
+import { type ClusterEntry, type Context, chosenContext, type KubeconfigChoice, type UserEntry } from './kubeconfig.ts';
 
 export interface TlsSettings {
   ca?: string;
@@ -32,19 +34,20 @@ export interface Credentials {
   access: (refused?: boolean) => Promise<Access>;
 }
 
-type Config = InstanceType<typeof KubeConfig>;
+const POD_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 /** Chooses as kubectl does: a kubeconfig's context, or else the pod's own account. */
 export function loadCredentials(choice: KubeconfigChoice): Credentials {
   const context = chosenContext(choice);
   if (context !== undefined) return ofContext(context);
   if (choice.kubeconfig) throw new Error(`${choice.kubeconfig} has no current context: pass --context`);
-  if (!process.env['KUBERNETES_SERVICE_HOST'])
-    throw new Error('no cluster to talk to: run in a pod, set KUBECONFIG, or pass --kubeconfig or --context');
-  const config = new KubeConfig();
-  config.loadFromCluster();
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = process.env;
+  if (!host) throw new Error('no cluster to talk to: run in a pod, set KUBECONFIG, or pass --kubeconfig or --context');
+  const server = `https://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+  const [namespace, tokenFile] = [readFileSync(`${POD_ACCOUNT}/namespace`, 'utf8'), `${POD_ACCOUNT}/token`];
+  const cluster = { server, 'certificate-authority': `${POD_ACCOUNT}/ca.crt` };
   // With no proxy: in a pod, HTTPS_PROXY is meant for charts.
-  return credentialsOf(config);
+  return { server, namespace, tokenFile, access: accessTo(cluster, { tokenFile }) };
 }
 
 function ofContext({ name, namespace, cluster, user }: Context): Credentials {
@@ -54,74 +57,60 @@ function ofContext({ name, namespace, cluster, user }: Context): Credentials {
   if (proxyUrl !== undefined && !(/^(https?|socks5):\/\//.test(proxyUrl) && URL.canParse(proxyUrl)))
     throw new Error(`the proxy of context "${name}" is not a URL that starts with https://, http:// or socks5://`);
 
-  const chosen = { context: name, namespace, proxyUrl, impersonation: impersonationOf(user) };
+  const server = cluster.server.replace(/\/$/, '');
+  const chosen = { server, context: name, namespace, proxyUrl, impersonation: impersonationOf(user) };
   // As client-go does, this sends no credential in the clear. `kubectl proxy` adds its own.
-  if (cluster.server.startsWith('http://')) {
-    const access = () => Promise.resolve({ tls: { rejectUnauthorized: true } });
-    return { ...chosen, server: cluster.server.replace(/\/$/, ''), tokenFile: undefined, access };
-  }
-
-  const config = new KubeConfig();
-  const { tokenFile } = user ?? {};
-  config.loadFromClusterAndUser(
-    {
-      name,
-      server: cluster.server,
-      caFile: cluster['certificate-authority'],
-      caData: cluster['certificate-authority-data'],
-      skipTLSVerify: cluster['insecure-skip-tls-verify'] ?? false,
-      tlsServerName: cluster['tls-server-name'],
-    },
-    {
-      name,
-      certFile: user?.['client-certificate'],
-      certData: user?.['client-certificate-data'],
-      keyFile: user?.['client-key'],
-      keyData: user?.['client-key-data'],
-      username: user?.username,
-      password: user?.password,
-      ...(tokenFile
-        ? { authProvider: { name: 'tokenFile', config: { tokenFile } } }
-        : { authProvider: user?.['auth-provider'], token: user?.token }),
-    },
-  );
-  const plugin = user?.exec ? new ExecPlugin(user.exec, cluster) : undefined;
-  return { ...credentialsOf(config, plugin), ...chosen };
+  if (server.startsWith('http://')) return { ...chosen, tokenFile: undefined, access: accessTo({ server }) };
+  return { ...chosen, tokenFile: user?.tokenFile, access: accessTo(cluster, user) };
 }
 
-function credentialsOf(config: Config, plugin?: ExecPlugin): Credentials {
-  return {
-    server: config.getCurrentCluster()?.server.replace(/\/$/, '') ?? '',
-    namespace: config.getContextObject(config.getCurrentContext())?.namespace,
-    tokenFile: config.getCurrentUser()?.authProvider?.config?.tokenFile as string | undefined,
-    async access(refused = false) {
-      const own = await accessOf(config);
-      // As in client-go, a plugin runs only for a user with no other credential.
-      if (plugin === undefined || own.authorization !== undefined || own.tls.cert !== undefined) return own;
-      const { token, clientCertificateData, clientKeyData } = await plugin.credential(own.tls.ca, refused);
-      return {
-        authorization: token ? `Bearer ${token}` : undefined,
-        tls: { ...own.tls, cert: clientCertificateData || undefined, key: clientKeyData || undefined },
-      };
-    },
+function accessTo(cluster: ClusterEntry, user: UserEntry = {}): Credentials['access'] {
+  const plugin = user.exec ? new ExecPlugin(user.exec, cluster) : undefined;
+  const provider = user['auth-provider'] ? authProvider(user['auth-provider']) : undefined;
+  return async (refused = false) => {
+    const tls = {
+      ca: await pem(cluster['certificate-authority-data'], cluster['certificate-authority']),
+      cert: await pem(user['client-certificate-data'], user['client-certificate']),
+      key: await pem(user['client-key-data'], user['client-key']),
+      servername: cluster['tls-server-name'],
+      rejectUnauthorized: !cluster['insecure-skip-tls-verify'],
+    };
+    const authorization = (await ownAuthorization(user)) ?? (await provider?.());
+    // As in client-go, a plugin runs only for a user with no other credential.
+    if (plugin === undefined || authorization !== undefined || tls.cert !== undefined) return { tls, authorization };
+    const { token, clientCertificateData, clientKeyData } = await plugin.credential(tls.ca, refused);
+    return {
+      authorization: token ? `Bearer ${token}` : undefined,
+      tls: { ...tls, cert: clientCertificateData || undefined, key: clientKeyData || undefined },
+    };
   };
 }
 
-async function accessOf(config: Config): Promise<Access> {
-  const options: RequestOptions & { headers: Record<string, string> } = { headers: {} };
-  await config.applyToHTTPSOptions(options);
-  const text = (pem: unknown): string | undefined => (pem as Buffer | string | undefined)?.toString();
-  const basic = options.auth ? `Basic ${Buffer.from(options.auth).toString('base64')}` : undefined;
-  return {
-    // A token file that was written by hand ends in a line break.
-    authorization: options.headers['Authorization']?.trim() ?? basic,
-    tls: {
-      ca: text(options.ca),
-      cert: text(options.cert),
-      key: text(options.key),
-      servername: options.servername,
-      rejectUnauthorized: options.rejectUnauthorized ?? true,
-    },
+async function pem(base64: string | undefined, file: string | undefined): Promise<string | undefined> {
+  return base64 ? Buffer.from(base64, 'base64').toString() : file && readFile(file, 'utf8');
+}
+
+async function ownAuthorization({ token, tokenFile, username, password = '' }: UserEntry): Promise<string | undefined> {
+  // A token file that was written by hand ends in a line break.
+  const bearer = (tokenFile ? await readFile(tokenFile, 'utf8') : token)?.trim();
+  if (bearer) return `Bearer ${bearer}`;
+  return username && `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`;
+}
+
+/** client-node renews the tokens of providers such as OIDC. It takes most of a second to load, so only their users do. */
+function authProvider(settings: unknown): () => Promise<string | undefined> {
+  let config: KubeConfig | undefined;
+  return async () => {
+    if (config === undefined) {
+      config = new (await import('@kubernetes/client-node')).KubeConfig();
+      config.loadFromClusterAndUser(
+        { name: 'any', server: 'https://any', skipTLSVerify: false },
+        { name: 'user', authProvider: settings },
+      );
+    }
+    const options = { headers: {} as Record<string, string> };
+    await config.applyToHTTPSOptions(options);
+    return options.headers['Authorization'];
   };
 }
 

@@ -40,7 +40,7 @@ export class Discovery {
   /** Where a kind is served now, in any version, if `apiVersion` has been retired. */
   async findSuccessor({ apiVersion, kind }: TypeMeta, signal: AbortSignal): Promise<Resource | undefined> {
     const { group } = splitApiVersion(apiVersion);
-    const { groups } = await this.#kube.call<{ groups: Group[] }>({ method: 'GET', path: '/apis', signal });
+    const groups = await this.#groups(signal);
     const candidates = groups.filter(
       ({ name }) => name === group || (group === 'extensions' && FROM_EXTENSIONS.includes(name)),
     );
@@ -53,11 +53,15 @@ export class Discovery {
 
   /** Every kind that is served, in its group's preferred version. A group whose server is down is left out. */
   async all(signal: AbortSignal): Promise<Resource[]> {
-    const { groups } = await this.#kube.call<{ groups: Group[] }>({ method: 'GET', path: '/apis', signal });
+    const groups = await this.#groups(signal);
     const resources: Resource[] = [];
     for (const apiVersion of ['v1', ...groups.map(({ preferredVersion }) => preferredVersion.groupVersion)])
       resources.push(...((await this.#read(apiVersion, signal).catch(ignoring(503))) ?? []));
     return resources;
+  }
+
+  async #groups(signal: AbortSignal): Promise<Group[]> {
+    return (await this.#kube.call<{ groups: Group[] }>({ method: 'GET', path: '/apis', signal })).groups;
   }
 
   async #read(apiVersion: string, signal: AbortSignal): Promise<Resource[]> {

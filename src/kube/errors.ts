@@ -34,6 +34,11 @@ export function isNotFound(error: unknown, name: string): boolean {
   return hasCode(error, 404) && error.status?.reason === 'NotFound' && error.status.details?.name === name;
 }
 
+/** RBAC's refusals have the code of a quota's or a webhook's, and Helm passes on only their text. */
+export function isDeniedByRbac(message: string): boolean {
+  return message.includes(' is forbidden: User ');
+}
+
 /** For `.catch`: turns the given answers into undefined. */
 export function ignoring(...codes: number[]): (error: unknown) => undefined {
   return (error) => {

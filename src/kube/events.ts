@@ -29,7 +29,7 @@ export function eventRecorder(kube: KubeClient, log: Logger): RecordEvent {
 
   async function record({ apiVersion, kind, metadata }: KubeObject, happening: Happening, signal: AbortSignal) {
     const { namespace = 'default', name, uid } = metadata;
-    const now = new Date(kube.clock.now()).toISOString();
+    const now = kube.clock.timestamp();
     const key = `${uid} ${happening.type} ${happening.reason}`;
     const message = hash('sha256', happening.message);
     const similar = written.get(key) ?? [];

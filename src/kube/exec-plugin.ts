@@ -70,6 +70,6 @@ function clusterInfo(cluster: ClusterEntry, ca: string | undefined): object {
     'insecure-skip-tls-verify': cluster['insecure-skip-tls-verify'] || undefined,
     'certificate-authority-data': ca && Buffer.from(ca).toString('base64'),
     'proxy-url': cluster['proxy-url'],
-    config: cluster.extensions.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension ?? null,
+    config: cluster.extensions?.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension ?? null,
   };
 }

@@ -72,8 +72,8 @@ function schemaIn(folder: string) {
 }
 
 type File = z.infer<ReturnType<typeof schemaIn>>;
-export type ClusterEntry = File['clusters'][number]['cluster'] & { server: string };
-export type UserEntry = File['users'][number]['user'];
+export type ClusterEntry = Partial<File['clusters'][number]['cluster']> & { server: string };
+export type UserEntry = Partial<File['users'][number]['user']>;
 
 export interface Context {
   name: string;

@@ -10,6 +10,11 @@ export class ServerClock {
     if (!Number.isNaN(time)) this.#offset = time - performance.now();
   }
 
+  /** `now`, as Kubernetes writes a time. */
+  timestamp(): string {
+    return new Date(this.now()).toISOString();
+  }
+
   now(): number {
     if (this.#offset === undefined) throw new Error("the API server's time is not known yet");
     return Math.floor(this.#offset + performance.now());

@@ -25,8 +25,11 @@ export function ownersOfClaim({ ownerReferences = [] }: ObjectMeta): OwnerRefere
   return ownerReferences.filter((it) => it.apiVersion !== 'v1' || it.kind !== 'Pod');
 }
 
-/**
- * The claims in a namespace, or in all, read as metadata. An owner that `kube` may not read is still listed, but its
+export function isEphemeral(claim: ObjectMeta): boolean {
+  return ownersOfClaim(claim).length < (claim.ownerReferences?.length ?? 0);
+}
+
+/** * The claims in a namespace, or in all, read as metadata. An owner that `kube` may not read is still listed, but its
  * own owners are not.
  */
 export async function listVolumeClaims(

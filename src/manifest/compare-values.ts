@@ -3,8 +3,7 @@ import { toJson } from '../api/json.ts';
 import { isRecord } from '../api/object.ts';
 import { valueAt } from '../naming/field-values.ts';
 import { splitDocuments } from './documents.ts';
-import { parseLikeGo } from './go-yaml.ts';
-import type { ReadYaml } from './objects.ts';
+import { type ReadYaml, readDocument } from './objects.ts';
 import { overlay, type Table } from './values.ts';
 
 export interface ValuesComparison {
@@ -22,7 +21,7 @@ export async function compareValues(stored: string[], texts: string[], readYaml:
 async function merged(texts: string[], readYaml: ReadYaml): Promise<Table> {
   let values: Table = {};
   for (const text of texts.flatMap(splitDocuments)) {
-    const { value } = parseLikeGo(text) ?? { value: await readYaml(text).catch(() => undefined) };
+    const value = await readDocument(text, readYaml).catch(() => undefined);
     if (isRecord(value)) values = overlay(values, value);
   }
   // Helm reads every number as a float.

@@ -1,6 +1,5 @@
 import { isRecord, type KubeObject } from '../api/object.ts';
 import { listAt, valueAt } from '../naming/field-values.ts';
-import { counterpart } from './differences.ts';
 import { isCrd } from './kinds.ts';
 import type { Table } from './values.ts';
 
@@ -13,30 +12,46 @@ const PRESERVE_UNKNOWN = 'x-kubernetes-preserve-unknown-fields';
 export function withLiveFields(wanted: KubeObject, live: KubeObject): { object: KubeObject; kept: string[] } {
   if (!isCrd(wanted)) return { object: wanted, kept: [] };
   const object = structuredClone(wanted);
-  const kept = listAt(object, 'spec', 'versions').flatMap((version, index) => {
-    const before = counterpart(version, index, valueAt(live, 'spec', 'versions'));
-    return widen(valueAt(version, 'schema', 'openAPIV3Schema'), valueAt(before, 'schema', 'openAPIV3Schema'), '');
-  });
+  const before = listAt(live, 'spec', 'versions');
+  // Without a webhook to convert them, objects are stored in a new version with only the fields that it has.
+  const converts = valueAt(object, 'spec', 'conversion', 'strategy') === 'Webhook';
+  const isStored = (version: unknown): boolean => !converts && valueAt(version, 'storage') === true;
+  const schemaOf = (version: unknown): unknown => valueAt(version, 'schema', 'openAPIV3Schema');
+  const kept = listAt(object, 'spec', 'versions').flatMap((version) =>
+    before
+      .filter((it) => valueAt(it, 'name') === valueAt(version, 'name') || (isStored(it) && isStored(version)))
+      .flatMap((it) => widen(schemaOf(version), schemaOf(it), '')),
+  );
   return { object, kept: [...new Set(kept)] };
 }
 
 /** Changes `schema` in place, and gives the paths that it has added. */
 function widen(schema: unknown, live: unknown, path: string): string[] {
-  if (!isRecord(schema) || !isRecord(live) || schema['type'] !== live['type']) return [];
+  if (!isRecord(schema) || !isRecord(live)) return [];
+  if (schema['type'] !== live['type']) return widenType(schema, live, path);
   const added = ['items', 'additionalProperties'].flatMap((each) => widen(schema[each], live[each], `${path}*.`));
-  const properties: Table = isRecord(schema['properties']) ? schema['properties'] : {};
   for (const [name, before] of Object.entries(isRecord(live['properties']) ? live['properties'] : {})) {
-    if (Object.hasOwn(properties, name)) added.push(...widen(properties[name], before, `${path}${name}.`));
+    const now = valueAt(schema, 'properties', name) ?? schema['additionalProperties'];
+    if (now !== undefined) added.push(...widen(now, before, `${path}${name}.`));
     else if (!takesAnyField(schema)) {
-      schema['properties'] = { ...(schema['properties'] as Table), [name]: before };
+      // New objects are not to get the field.
+      const { default: _, ...field } = before as Table;
+      schema['properties'] = { ...(schema['properties'] as Table), [name]: field };
       added.push(path + name);
     }
   }
-  if (takesAnyField(live) && !takesAnyField(schema)) {
-    schema[PRESERVE_UNKNOWN] = true;
-    added.push(`${path}*`);
-  }
-  return added;
+  if (!takesAnyField(live) || takesAnyField(schema)) return added;
+  schema[PRESERVE_UNKNOWN] = true;
+  return [...added, `${path}*`];
+}
+
+/** A value of the wrong type is pruned too if it has fields, so where one may be stored, the schema takes any type. */
+function widenType(schema: Table, live: Table, path: string): string[] {
+  const hasFields = live['type'] === 'object' || live['type'] === 'array' || live[PRESERVE_UNKNOWN] === true;
+  if (!hasFields || (schema['type'] === undefined && schema[PRESERVE_UNKNOWN])) return [];
+  for (const keyword of Object.keys(schema)) Reflect.deleteProperty(schema, keyword);
+  schema[PRESERVE_UNKNOWN] = true;
+  return [`${path}*`];
 }
 
 function takesAnyField(schema: Table): boolean {

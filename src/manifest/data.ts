@@ -1,5 +1,6 @@
 import { type KubeObject, type ObjectMeta, splitTypeMeta, type TypeMeta } from '../api/object.ts';
 import type { VolumeClaim } from '../kube/volume-claims.ts';
+import type { Release } from '../naming/adapter.ts';
 import { listAt, textAt, valueAt } from '../naming/field-values.ts';
 import type { GovernedKind } from '../naming/governed-kind.ts';
 import { listOf, quote } from '../naming/quote.ts';
@@ -49,10 +50,15 @@ export function isJudgedBySpec(type: TypeMeta, policy: DataPolicy): boolean {
   return isStatefulSet(type) || releaseKindOf(type, policy) !== undefined;
 }
 
+/** The releases that deleting this live object would uninstall. */
+export function releasesGoingWith(live: KubeObject, policy: DataPolicy): Release[] {
+  const kind = releaseKindOf(live, policy);
+  return kind === undefined || kind.keepsRelease(live) ? [] : kind.releasesOf(live);
+}
+
 /** Why a live object holds data whatever becomes of any volume claim, if it does. */
 export function whyHoldsDataItself(live: KubeObject, policy: DataPolicy): string | undefined {
-  const kind = releaseKindOf(live, policy);
-  const [release] = kind === undefined || kind.keepsRelease(live) ? [] : kind.releasesOf(live);
+  const [release] = releasesGoingWith(live, policy);
   return release ? `deleting it uninstalls the release ${quote(release.name)}` : whyTypeHoldsData(live, policy);
 }
 
@@ -110,9 +116,20 @@ export function ordinalsOf(set: KubeObject): { start: number; count: number } {
 
 /** The claims that a StatefulSet's pods have, by ordinal. */
 export function claimNamesOf(set: KubeObject, { start, count } = ordinalsOf(set)): string[] {
-  const templates = listAt(set, 'spec', 'volumeClaimTemplates').map((it) => textAt(it, 'metadata', 'name'));
   const ordinals = Array.from({ length: Math.min(count, 1000) }, (_, at) => start + at);
-  return ordinals.flatMap((ordinal) => templates.map((name) => `${name}-${set.metadata.name}-${ordinal}`));
+  return ordinals.flatMap((ordinal) => claimPrefixesOf(set).map((prefix) => prefix + ordinal));
+}
+
+/** Whether a claim is that of one of a StatefulSet's pods, even of one that it no longer has. */
+export function isClaimOf(set: KubeObject, { namespace, name }: ObjectMeta): boolean {
+  const prefix = /^(.*-)\d+$/.exec(name)?.[1] ?? '';
+  return namespace === set.metadata.namespace && claimPrefixesOf(set).includes(prefix);
+}
+
+function claimPrefixesOf(set: KubeObject): string[] {
+  return listAt(set, 'spec', 'volumeClaimTemplates').map(
+    (it) => `${textAt(it, 'metadata', 'name')}-${set.metadata.name}-`,
+  );
 }
 
 /** The claims of the pods that a live StatefulSet would lose by becoming `after`. */

@@ -2,7 +2,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import { z } from 'zod';
 import { toJson } from '../api/json.ts';
 import { encodeSecretData, type Secret, secretText } from '../kube/secret-data.ts';
-import type { Hook, Manifest } from './hooks.ts';
+import { type Hook, hookRun, type Manifest } from './hooks.ts';
 import { literalYaml } from './literal-yaml.ts';
 import { type ReadYaml, readObjects } from './objects.ts';
 import type { Rendered } from './refs.ts';
@@ -20,9 +20,7 @@ const recordHook = z.looseObject({
   weight: z.number().optional(),
   delete_policies: texts,
   output_log_policies: texts,
-  last_run: z
-    .object({ started_at: z.string().optional(), completed_at: z.string().optional(), phase: z.string() })
-    .optional(),
+  last_run: hookRun.optional(),
 });
 
 export const helmRecord = z.looseObject({

@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import type { KubeObject } from '../api/object.ts';
 import { textAt } from '../naming/field-values.ts';
 import type { Located, Rendered } from './refs.ts';
@@ -5,11 +6,12 @@ import type { Located, Rendered } from './refs.ts';
 export const HOOK_ANNOTATION = 'helm.sh/hook';
 export const HOOK_DELETE_POLICY = 'helm.sh/hook-delete-policy';
 
-export interface HookRun {
-  started_at?: string;
-  completed_at?: string;
-  phase: string;
-}
+/** How a hook's last run went, as Helm's record has it. */
+export const hookRun = z.object({
+  started_at: z.string().optional(),
+  completed_at: z.string().optional(),
+  phase: z.string(),
+});
 
 /** One document that is a hook. It has several objects if it is a List. */
 export interface Hook<T = Located> {
@@ -20,7 +22,7 @@ export interface Hook<T = Located> {
   weight: number;
   deletePolicies: string[];
   logPolicies: string[];
-  lastRun?: HookRun;
+  lastRun?: z.infer<typeof hookRun>;
 }
 
 /** All that a revision consists of. */

@@ -1,10 +1,11 @@
 import { Document, visit } from 'yaml';
+import { escapedForYaml, unicodeEscapes } from '../api/json.ts';
 import type { Rendered } from './refs.ts';
 
 const PLAIN = /^[A-Za-z][\w./-]*$/;
 const YAML_1_1_WORD = /^(y|n|yes|no|on|off|true|false|null)$/i;
-// "{" could open a template action, Helm deletes "<no value>" from its output, and YAML forbids or folds the rest.
-const UNSAFE = /\{(?=\{)|<(?=no value>)|[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
+// "{" could open a template action, and Helm deletes "<no value>" from its output.
+const UNSAFE = /\{(?=\{)|<(?=no value>)/g;
 
 /** YAML that every parser reads alike, and that comes out of Helm's template engine as it went in. */
 export function literalYaml(value: unknown): string {
@@ -16,9 +17,7 @@ export function literalYaml(value: unknown): string {
     },
   });
   // Each match lies inside double quotes, where an escape stands for the same character.
-  return document
-    .toString({ lineWidth: 0, doubleQuotedAsJSON: true })
-    .replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  return escapedForYaml(document.toString({ lineWidth: 0, doubleQuotedAsJSON: true })).replace(UNSAFE, unicodeEscapes);
 }
 
 /** In the form of Helm's own manifests. */

@@ -23,10 +23,14 @@ function invalid(problem: string): ReleaseFailure {
   return new ReleaseFailure('RenderFailed', `the chart renders ${problem}.`);
 }
 
+export async function readDocument(text: string, readYaml: ReadYaml): Promise<unknown> {
+  return (parseLikeGo(text) ?? { value: await readYaml(text) }).value;
+}
+
 export function parseManifest(text: string, readYaml: ReadYaml): Promise<Document[]> {
   const parse = async (document: string): Promise<Document> => {
     if (document.length > MAX_DOCUMENT_BYTES) throw invalid('a document of more than 3 MiB');
-    const { value } = parseLikeGo(document) ?? { value: await readYaml(document) };
+    const value = await readDocument(document, readYaml);
     return { value, source: /^# Source: (.{1,200})/m.exec(document)?.[1] };
   };
   return Promise.all(splitDocuments(text).map(parse));

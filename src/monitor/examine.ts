@@ -1,7 +1,7 @@
 import type { KubeObject } from '../api/object.ts';
 import { Interrupted } from '../async/interrupted.ts';
 import { apply } from '../deployer/apply.ts';
-import { Deployer } from '../deployer/deployer.ts';
+import type { Deployer } from '../deployer/deployer.ts';
 import { isRefusedWrite, isStale } from '../deployer/refusal.ts';
 import { healthOf } from '../deployer/workloads.ts';
 import { comparable, differences, notContained } from '../manifest/differences.ts';

@@ -1,12 +1,12 @@
 import { ReleaseFailure } from '../api/failure.ts';
 import { findCondition, type ObjectRef, REPAIR_ANNOTATION } from '../api/helm-release.ts';
 import { mapConcurrently } from '../async/map-concurrently.ts';
-import { Deployer } from '../deployer/deployer.ts';
+import type { Deployer } from '../deployer/deployer.ts';
 import { describeUnready, MOST_NAMED } from '../deployer/workloads.ts';
 import { isOurs } from '../manifest/ownership.ts';
 import { type Located, type Named, objectKey, type Rendered, refId } from '../manifest/refs.ts';
-import { digest } from '../naming/digest.ts';
 import { releaseNameProblem } from '../naming/release-name.ts';
+import { repairIdOf, retryIdOf } from '../naming/request-ids.ts';
 import { type DriftSettings, driftSettingsOf } from '../plan/drift-rules.ts';
 import { planOf } from '../plan/plan.ts';
 import type { Stored } from '../plan/revision.ts';
@@ -16,8 +16,7 @@ import { CHANGED_BY_HAND } from '../releases/decide/by-hand.ts';
 import { bearsMark } from '../releases/decide/state.ts';
 import { protectObjects } from '../releases/protect.ts';
 import { historyOf, type Pass, snapshotOf } from '../releases/release.ts';
-import { retryIdOf } from '../releases/render.ts';
-import { summaryOf } from '../releases/report/compose.ts';
+import { publicMessageOf } from '../releases/report/compose.ts';
 import { asFailure } from '../releases/report/failures.ts';
 import { notReady, type Outcome } from '../releases/report/outcomes.ts';
 import { driftedCondition, type Examined, healthyCondition, unknownConditions } from './conditions.ts';
@@ -56,18 +55,13 @@ export async function monitor(pass: Pass, state: MonitorState, watchObjects: Wat
   if (!(result instanceof ReleaseFailure))
     return { ...result, fields: { ...result.fields, checked, monitorAt: undefined } };
   const monitorAt = result.reason === 'LimitExceeded' ? new Date(now + AFTER_LIMIT_MS).toISOString() : undefined;
-  const observed = unknownConditions(summaryOf(result));
+  const observed = unknownConditions(publicMessageOf(result));
   return {
     state: { ...state, id: undefined },
     observed,
     fields: { checked, monitorAt },
     nextLookMs: monitorAt ? AFTER_LIMIT_MS : RECHECK_MS,
   };
-}
-
-/** What `status.repaired` says once the request with this annotation has been carried out. */
-export function repairIdOf(annotation: string): string {
-  return digest(annotation, 16);
 }
 
 async function look(pass: Pass, before: MonitorState, watchObjects: WatchObjects): Promise<Look> {

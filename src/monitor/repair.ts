@@ -6,7 +6,7 @@ import { describeRef, type Located } from '../manifest/refs.ts';
 import { startOf } from '../naming/quote.ts';
 import type { Snapshot } from '../plan/snapshot.ts';
 import { chartIdOf, historyOf, type Pass } from '../releases/release.ts';
-import { summaryOf } from '../releases/report/compose.ts';
+import { publicMessageOf } from '../releases/report/compose.ts';
 import { asFailure } from '../releases/report/failures.ts';
 import type { Drift } from './examine.ts';
 
@@ -56,5 +56,5 @@ export function afterRepair(past: Repairs | undefined, failure: ReleaseFailure |
   const count = past !== undefined && now - past.at < FORGET_AFTER_MS ? past.count + 1 : 1;
   // Consent may come at any moment, and a repair that was stopped for want of it has fought nobody.
   if (failure?.reason === 'DataAtRisk') return past ?? { count: 0, at: now };
-  return { count, at: now, failure: failure && startOf(summaryOf(failure), 300) };
+  return { count, at: now, failure: failure && startOf(publicMessageOf(failure), 300) };
 }

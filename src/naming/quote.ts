@@ -1,3 +1,5 @@
+import { unicodeEscapes } from '../api/json.ts';
+
 /** Control characters, and those that are invisible or turn the direction of text round. */
 const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu;
 
@@ -8,9 +10,7 @@ export function quote(text: string): string {
 
 /** Spells out the characters that could make a message read as something else. */
 export function printable(text: string): string {
-  return text.replace(UNPRINTABLE, (character) =>
-    character.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`),
-  );
+  return text.replace(UNPRINTABLE, unicodeEscapes);
 }
 
 /** At most `length` UTF-16 units. Half of a surrogate pair would not read back from the API server as it was written. */

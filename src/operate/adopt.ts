@@ -4,7 +4,7 @@ import { allObjects } from '../manifest/hooks.ts';
 import { placedOutside } from '../manifest/refs.ts';
 import { releaseNameProblem } from '../naming/release-name.ts';
 import { desiredOf } from '../releases/desired.ts';
-import type { Release } from '../releases/release.ts';
+import type { OpenedRelease } from '../releases/release.ts';
 import { fetchSource } from '../releases/render.ts';
 import { type HelmSession, withRelease } from './helm-session.ts';
 import { draftHelmRelease, refusalOf } from './session.ts';
@@ -42,7 +42,7 @@ export async function adopt(
   return object;
 }
 
-async function specOfRelease({ engine, request }: Release) {
+async function specOfRelease({ engine, request }: OpenedRelease) {
   const { release } = request.owner;
   const { namespace } = release;
   const [latest] = await engine.history();

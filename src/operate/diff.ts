@@ -7,8 +7,8 @@ import { planOf } from '../plan/plan.ts';
 import type { Snapshot } from '../plan/snapshot.ts';
 import { validSpec } from '../releases/desired.ts';
 import { isAdoptedAsItIs, type Proposal, vet } from '../releases/propose.ts';
-import type { Release } from '../releases/release.ts';
-import { summaryOf, wholeTextOf } from '../releases/report/compose.ts';
+import type { OpenedRelease } from '../releases/release.ts';
+import { publicMessageOf, wholeTextOf } from '../releases/report/compose.ts';
 import { failing } from '../releases/revise.ts';
 import { type Admission, dryApply, LAST_APPLIED } from './diff/admission.ts';
 import { changesIn, type Effect, type RawChange } from './diff/changes.ts';
@@ -86,7 +86,7 @@ async function diffOne(file: HelmRelease, admission: Admission, session: HelmSes
     if (!(failure instanceof ReleaseFailure)) throw error;
     if (failure.reason === 'ChartUnavailable' && !session.isPolicyKnown) {
       // The policy has the default repository, the allowed addresses and the shared credentials.
-      const problem = object.spec?.repoUrl ? summaryOf(failure) : 'spec.repoUrl is not set.';
+      const problem = object.spec?.repoUrl ? publicMessageOf(failure) : 'spec.repoUrl is not set.';
       throw new Error(
         `cannot tell without the TenancyPolicy, which says where charts may come from. Pass a copy with --policy. Without it: ${problem}`,
       );
@@ -94,7 +94,7 @@ async function diffOne(file: HelmRelease, admission: Admission, session: HelmSes
     const hidden = failure.details.said === undefined ? '' : '. The rest may quote a Secret.';
     return {
       ...result,
-      refusal: { reason: failure.reason, message: wholeTextOf(failure) ?? summaryOf(failure) + hidden },
+      refusal: { reason: failure.reason, message: wholeTextOf(failure) ?? publicMessageOf(failure) + hidden },
     };
   }
 }
@@ -107,7 +107,7 @@ function asWritten({ metadata: { labels, annotations = {} }, spec }: HelmRelease
 /** The reconciler's own checks, with their refusal as a value, so that the changes can be shown beside it. */
 async function checked(
   proposal: Proposal,
-  release: Release,
+  release: OpenedRelease,
 ): Promise<{ snapshot: Snapshot; refusal?: ReleaseFailure }> {
   const { draft, failure } = proposal;
   let { snapshot } = proposal;
@@ -129,7 +129,7 @@ async function checked(
 async function shownChanges(
   { draft, snapshot }: Proposal,
   stored: HelmRelease | undefined,
-  release: Release,
+  release: OpenedRelease,
   { warn }: HelmSession,
 ): Promise<Change[]> {
   const raw = await changesIn(snapshot, release.deployer);

@@ -7,14 +7,13 @@ import { Deployer, type Rights } from '../deployer/deployer.ts';
 import { requestOf } from '../deployer/request.ts';
 import type { ValuesSource } from '../deployer/values.ts';
 import { helmEngines } from '../engines/helm/engine.ts';
-import { tillerEngines } from '../engines/tiller/engine.ts';
 import { Discovery } from '../kube/discovery.ts';
 import type { Notice } from '../plan/step.ts';
 import type { Policy } from '../policy/policy.ts';
-import { openRelease, type Release } from '../releases/release.ts';
+import { type OpenedRelease, openRelease } from '../releases/release.ts';
 import { DEFAULT_LIMITS } from '../sandbox/limits.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
-import { TillerClient } from '../tiller/client.ts';
+import type { TillerClient } from '../tiller/client.ts';
 import { installationNamespace, type Session } from './session.ts';
 
 /** For a command that reads Helm's records or renders a chart. */
@@ -35,7 +34,7 @@ export interface HelmSession extends Session {
 export async function withRelease<T>(
   object: HelmRelease,
   session: HelmSession,
-  work: (release: Release) => Promise<T>,
+  work: (release: OpenedRelease) => Promise<T>,
 ): Promise<T> {
   const { kube, credentials, policy, signal, helmBin, tiller, rights = { kube, own: kube } } = session;
   const ownNamespace = await installationNamespace(session);
@@ -52,7 +51,9 @@ export async function withRelease<T>(
     untilDeleted: signal,
     remember: async () => undefined,
   };
-  const openEngine = tiller ? tillerEngines(tiller) : helmEngines(credentials);
+  const openEngine = tiller
+    ? (await import('../engines/tiller/engine.ts')).tillerEngines(tiller)
+    : helmEngines(credentials);
   const tools = {
     openEngine,
     fetchChart: chartFetcher(join(workDirectory, 'charts')),

@@ -1,6 +1,6 @@
 import { CLUSTER_ROLES, ROLE_BINDINGS, ROLES } from '../api/built-in.ts';
 import { DEPLOYER } from '../api/deployer.ts';
-import { Deployer } from '../deployer/deployer.ts';
+import type { Deployer } from '../deployer/deployer.ts';
 import { ignoring } from '../kube/errors.ts';
 import { type Right, rightsIn } from '../manifest/rbac.ts';
 

@@ -1,4 +1,5 @@
-import { stringify } from 'yaml';
+import { Document, visit } from 'yaml';
+import { escapedForYaml } from '../api/json.ts';
 import { GO_SCALARS } from '../manifest/go-yaml.ts';
 import { withSet } from '../manifest/set-flag.ts';
 import { overlay, parseValues, type Table } from '../manifest/values.ts';
@@ -34,9 +35,18 @@ export function tableIn({ origin, text }: ValuesFile): Table {
   return values;
 }
 
-/** To Helm, `on`, `0755` and `0X1F` are text only if they are quoted. */
+/** YAML that Helm reads as these values. To it, `on`, `0755` and `0X1F` are text only if they are quoted. */
 export function valuesYaml(values: Table): string {
-  return stringify(values, { compat: GO_SCALARS, lineWidth: 0, aliasDuplicateObjects: false });
+  const document = new Document(values, { compat: GO_SCALARS, aliasDuplicateObjects: false });
+  visit(document, {
+    Scalar(_key, node) {
+      // Helm takes `<<` for a merge, and a block's first tab for indentation.
+      const isMisread =
+        typeof node.value === 'string' && (/^(<<$|\s)/.test(node.value) || escapedForYaml(node.value) !== node.value);
+      if (isMisread) node.type = 'QUOTE_DOUBLE';
+    },
+  });
+  return escapedForYaml(document.toString({ lineWidth: 0, doubleQuotedAsJSON: true }));
 }
 
 function hasLongNumber(value: unknown): boolean {

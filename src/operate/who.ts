@@ -1,7 +1,7 @@
 import { claimStatusOf, RELEASE_CLAIMS, type ReleaseClaim } from '../api/release-claim.ts';
 import { partiesOf } from '../claims/claim.ts';
 import { heldSince } from '../claims/holder-labels.ts';
-import { hasCode, ignoring } from '../kube/errors.ts';
+import { hasCode, ignoring, isDeniedByRbac } from '../kube/errors.ts';
 import { visitWidest } from '../kube/visible.ts';
 import { keysToClaim } from '../naming/governed-kind.ts';
 import { describeHolder, holderId } from '../naming/holder.ts';
@@ -101,7 +101,7 @@ async function askAdmission(releaseName: string, session: Session): Promise<Admi
     { chartName: 'who', releaseName },
   );
   const refusal = await refusalOf(probe, session);
-  if (refusal?.includes(' is forbidden: User '))
+  if (isDeniedByRbac(refusal ?? ''))
     throw new Error(
       `you may neither list ReleaseClaims nor create HelmReleases in ${session.namespace}. Pass -n with a namespace of yours`,
     );

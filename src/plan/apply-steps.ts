@@ -44,8 +44,11 @@ export function applySteps(snapshot: Snapshot, standingOf: StandingOf): Partial<
     const { ref, object } = located;
     const live = liveAt(snapshot, ref);
     const create: ApplyStep = {
-      ...{ ...located, step: 'apply', index: snapshot.progress.applied + offset },
-      ...{ body: bodyOf(located, undefined, snapshot), live: undefined },
+      ...located,
+      step: 'apply',
+      index: snapshot.progress.applied + offset,
+      body: bodyOf(located, undefined, snapshot),
+      live: undefined,
     };
     if (live === undefined) return { steps: [create] };
     const standing = standingOf(live);

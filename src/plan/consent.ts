@@ -1,6 +1,6 @@
 import { VOLUME_CLAIMS } from '../api/built-in.ts';
 import { ReleaseFailure } from '../api/failure.ts';
-import { adoptionOf, type ObjectRef } from '../api/helm-release.ts';
+import type { ObjectRef } from '../api/helm-release.ts';
 import { type KubeObject, type ObjectMeta, wasCreatedSince } from '../api/object.ts';
 import {
   ALLOW_DELETE,
@@ -8,6 +8,7 @@ import {
   claimsOwnedBy,
   claimsScaledAway,
   RESOURCE_POLICY,
+  releasesGoingWith,
   whyHoldsData,
   whyHoldsDataItself,
   whyScalingLosesData,
@@ -62,10 +63,10 @@ function wasCreatedBy(stored: Stored, metadata: ObjectMeta): boolean {
   return !stored.preexisting.includes(metadata.uid ?? '') && wasCreatedSince(stored.deployedAt, metadata);
 }
 
-/** Whether the revision made this object and all that would go with it. A new object may have found old claims, or adopted a release. */
-export function wasAllCreatedBy(stored: Stored, live: KubeObject, { claims }: Snapshot): boolean {
+/** Whether the revision made this object and all that would go with it. A new object may have found old claims, or an old release. */
+export function wasAllCreatedBy(stored: Stored, live: KubeObject, { claims, rules }: Snapshot): boolean {
   const going = [live.metadata, ...claimsGoingWith(live, claims)];
-  return !adoptionOf(live.metadata) && going.every((it) => wasCreatedBy(stored, it));
+  return releasesGoingWith(live, rules).length === 0 && going.every((it) => wasCreatedBy(stored, it));
 }
 
 /** Consent is given for the object itself, or for each of the claims that would go with it. */

@@ -1,4 +1,4 @@
-import { type HelmRelease, helmReleaseSpec, type ObjectRef } from '../api/helm-release.ts';
+import { type HelmRelease, type ObjectRef, specField } from '../api/helm-release.ts';
 import { inSpecField, typeMatcher } from '../manifest/spec-types.ts';
 import { type Path, parsePath } from '../policy/path-expression.ts';
 
@@ -8,8 +8,8 @@ export interface DriftSettings {
   ignored: (ref: ObjectRef) => Path[] | 'all';
 }
 
-export function driftSettingsOf({ spec }: HelmRelease, asked?: 'Repair'): DriftSettings {
-  const { mode: own = 'Report', ignore = [] } = helmReleaseSpec.shape.drift.safeParse(spec?.drift).data ?? {};
+export function driftSettingsOf(object: HelmRelease, asked?: 'Repair'): DriftSettings {
+  const { mode: own = 'Report', ignore = [] } = specField(object, 'drift') ?? {};
   const mode = asked ?? own;
   const rules = ignore.map(({ type, name, paths }, index) =>
     inSpecField(`spec.drift.ignore[${index}]`, () => ({

@@ -1,9 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { FAILURE_REASONS } from '../api/failure.ts';
-import type { Manifest } from '../manifest/hooks.ts';
-
-const hookRun = z.object({ started_at: z.string().optional(), completed_at: z.string().optional(), phase: z.string() });
+import { hookRun, type Manifest } from '../manifest/hooks.ts';
 
 /** How far a change has come. It is kept in the revision's record, so that any reconciler can carry on from it. */
 export const progress = z.object({

@@ -1,4 +1,4 @@
-import { ReleaseFailure } from '../api/failure.ts';
+import type { ReleaseFailure } from '../api/failure.ts';
 import type { ObjectRef } from '../api/helm-release.ts';
 import type { KubeObject, ObjectMeta, Resource } from '../api/object.ts';
 import type { Hook } from '../manifest/hooks.ts';

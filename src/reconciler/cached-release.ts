@@ -7,8 +7,8 @@ import {
   REPAIR_ANNOTATION,
   RETRY_ANNOTATION,
   ROLLBACK_ANNOTATION,
+  specField,
 } from '../api/helm-release.ts';
-import { specField } from '../deployer/request.ts';
 import { digest } from '../naming/digest.ts';
 
 /** Each job reads its object live, so the cache holds only what says when one is due, in a fixed number of bytes. */
@@ -25,7 +25,14 @@ export function slim(object: HelmRelease): HelmRelease {
     apiVersion,
     kind,
     metadata: {
-      ...{ namespace, name, uid, generation, resourceVersion, creationTimestamp, deletionTimestamp, finalizers },
+      namespace,
+      name,
+      uid,
+      generation,
+      resourceVersion,
+      creationTimestamp,
+      deletionTimestamp,
+      finalizers,
       annotations: Object.fromEntries(digests) as Record<string, string>,
     },
     spec: {

@@ -4,8 +4,8 @@ import type { Replica } from '../replicas/replica.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { ReleaseController } from './release-controller.ts';
 import { registerReleaseGauges } from './release-gauges.ts';
-import { Scheduler } from './scheduler.ts';
-import { Subscriptions } from './subscriptions.ts';
+import type { Scheduler } from './scheduler.ts';
+import type { Subscriptions } from './subscriptions.ts';
 
 const STUCK_AFTER_MS = 60_000;
 

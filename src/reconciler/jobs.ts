@@ -133,7 +133,9 @@ export class Jobs {
 
     const onWaiting = (wait: Wait | undefined): void => void main.waiting(job.id, wait);
     const context = {
-      ...{ request, deployer, memo: job.memo },
+      request,
+      deployer,
+      memo: job.memo,
       // The worker has a low priority already, which its programs inherit.
       sandbox: new Sandbox({ limits, size, workDirectory: runsDirectory, niceness: 0, onWaiting }),
       watch: async (topic: Topic, refs: ObjectRef[]) => {

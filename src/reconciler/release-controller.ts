@@ -1,24 +1,24 @@
 import { NAMESPACES } from '../api/built-in.ts';
-import { HELM_RELEASES, type HelmRelease } from '../api/helm-release.ts';
+import { HELM_RELEASES, type HelmRelease, specField } from '../api/helm-release.ts';
+import { MultiMap } from '../api/multi-map.ts';
 import type { KubeObject } from '../api/object.ts';
 import { KeyedQueue } from '../async/keyed-queue.ts';
 import type { Claim } from '../claims/claim.ts';
 import type { Topic } from '../deployer/context.ts';
-import { specField } from '../deployer/request.ts';
-import { KubeClient } from '../kube/client.ts';
+import type { KubeClient } from '../kube/client.ts';
 import { messageOf } from '../kube/errors.ts';
 import { Reflector } from '../kube/reflector.ts';
 import { isOurKind } from '../naming/governed-kind.ts';
 import { parseHolder } from '../naming/holder.ts';
 import { slimNamespace, tenantOf } from '../policy/tenant.ts';
-import { Replica } from '../replicas/replica.ts';
-import { PolicySource } from '../runtime/policy-source.ts';
+import type { Replica } from '../replicas/replica.ts';
+import type { PolicySource } from '../runtime/policy-source.ts';
 import type { Logger } from '../telemetry/log.ts';
 import { isSettled, needsOnlyMonitor, slim, triggersOf } from './cached-release.ts';
 import type { WorkerSettings } from './protocol.ts';
-import { Subscriptions } from './subscriptions.ts';
+import type { Subscriptions } from './subscriptions.ts';
 import { newJob, type Task, TrackedRelease } from './tracked-release.ts';
-import { WorkerPool } from './worker-pool.ts';
+import type { WorkerPool } from './worker-pool.ts';
 
 export interface ControllerOptions {
   kube: KubeClient;
@@ -43,10 +43,10 @@ const TILLER_RESYNC_MS = 1_800_000;
 export class ReleaseController {
   readonly #options: ControllerOptions;
   readonly #releases = new Map<string, TrackedRelease>();
-  readonly #byName = new Index<TrackedRelease>();
-  readonly #byKey = new Index<TrackedRelease>();
+  readonly #byName = new MultiMap<TrackedRelease>();
+  readonly #byKey = new MultiMap<TrackedRelease>();
   /** By their own namespace and by each of their targets. */
-  readonly #byNamespace = new Index<TrackedRelease>();
+  readonly #byNamespace = new MultiMap<TrackedRelease>();
   readonly #namespaces: Reflector<KubeObject>;
   /** One job runs for a Helm release at a time, whichever object names it. The pool says whose turn it is. */
   readonly #queue: KeyedQueue;
@@ -211,23 +211,5 @@ export class ReleaseController {
     if (faults.length > 0) throw faults[0];
     const dueInMs = Math.min(...held().map((it) => it.dueInMs));
     return Number.isFinite(dueInMs) ? dueInMs : undefined;
-  }
-}
-
-/** Values by key, each of which may have several. */
-class Index<T> {
-  readonly #values = new Map<string, Set<T>>();
-
-  get(key: string): T[] {
-    return [...(this.#values.get(key) ?? [])];
-  }
-
-  add(key: string, value: T): void {
-    this.#values.set(key, (this.#values.get(key) ?? new Set<T>()).add(value));
-  }
-
-  delete(key: string, value: T): void {
-    this.#values.get(key)?.delete(value);
-    if (this.#values.get(key)?.size === 0) this.#values.delete(key);
   }
 }

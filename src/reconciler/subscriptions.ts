@@ -1,8 +1,9 @@
 import { deployerUser } from '../api/deployer.ts';
+import { MultiMap } from '../api/multi-map.ts';
 import { typeMetaOf } from '../api/object.ts';
 import { TOPICS, type Topic } from '../deployer/context.ts';
 import { ChangeWatch } from '../kube/change-watch.ts';
-import { KubeClient } from '../kube/client.ts';
+import type { KubeClient } from '../kube/client.ts';
 import { objectKey } from '../manifest/refs.ts';
 import type { Interest } from './protocol.ts';
 
@@ -27,7 +28,7 @@ interface Watch {
   stop: AbortController;
   subscriptions: Set<Subscription>;
   /** By `objectKey`, so that an event costs the same however many objects are watched. */
-  byKey: Map<string, Set<Subscription>>;
+  byKey: MultiMap<Subscription>;
 }
 
 interface Subscription extends Subscriber {
@@ -53,7 +54,7 @@ const WATCH_SECONDS = 1800;
 export class Subscriptions {
   readonly #options: SubscriptionOptions;
   readonly #watches = new Map<string, Watch>();
-  readonly #watchesIn = new Map<string, number>();
+  readonly #watchesIn = new MultiMap<Watch>();
   readonly #subscriptions = new Map<string, Subscription>();
 
   constructor(options: SubscriptionOptions) {
@@ -125,7 +126,7 @@ export class Subscriptions {
   #watchFor(home: string, { resource, namespace, labelSelector }: Interest): Watch | undefined {
     const { kube, maxWatches, stopped } = this.#options;
     const id = JSON.stringify([home, resource.group, resource.version, resource.plural, namespace, labelSelector]);
-    const [known, count] = [this.#watches.get(id), this.#watchesIn.get(home) ?? 0];
+    const [known, count] = [this.#watches.get(id), this.#watchesIn.get(home).length];
     if (known !== undefined || this.#watches.size >= maxWatches || count >= MAX_WATCHES_PER_NAMESPACE) return known;
     const changes = new ChangeWatch({
       kube: kube.as(deployerUser(home)),
@@ -135,7 +136,7 @@ export class Subscriptions {
       seconds: namespace === home ? Math.floor(WATCH_SECONDS * (1 + Math.random())) : 20,
       onChange: (name) => {
         const key = objectKey({ ...typeMetaOf(resource), namespace, name });
-        for (const subscription of watch.byKey.get(key) ?? []) {
+        for (const subscription of watch.byKey.get(key)) {
           subscription.unchanged.delete(key);
           this.#notify(subscription);
         }
@@ -153,20 +154,18 @@ export class Subscriptions {
       changes,
       stop: new AbortController(),
       subscriptions: new Set(),
-      byKey: new Map(),
+      byKey: new MultiMap(),
     };
     void changes.run(AbortSignal.any([watch.stop.signal, stopped]));
     this.#watches.set(id, watch);
-    this.#watchesIn.set(home, count + 1);
+    this.#watchesIn.add(home, watch);
     return watch;
   }
 
-  #stop({ id, namespace, stop }: Watch): void {
-    stop.abort();
-    this.#watches.delete(id);
-    const left = (this.#watchesIn.get(namespace) ?? 1) - 1;
-    if (left > 0) this.#watchesIn.set(namespace, left);
-    else this.#watchesIn.delete(namespace);
+  #stop(watch: Watch): void {
+    watch.stop.abort();
+    this.#watches.delete(watch.id);
+    this.#watchesIn.delete(watch.namespace, watch);
   }
 }
 
@@ -179,14 +178,11 @@ function join(subscription: Subscription, watch: Watch, keys: string[]): void {
   watch.subscriptions.add(subscription);
   for (const key of keys) {
     subscription.unchanged.add(key);
-    watch.byKey.set(key, (watch.byKey.get(key) ?? new Set<Subscription>()).add(subscription));
+    watch.byKey.add(key, subscription);
   }
 }
 
 function leave(subscription: Subscription, watch: Watch, keys: string[]): void {
   watch.subscriptions.delete(subscription);
-  for (const key of keys) {
-    watch.byKey.get(key)?.delete(subscription);
-    if (watch.byKey.get(key)?.size === 0) watch.byKey.delete(key);
-  }
+  for (const key of keys) watch.byKey.delete(key, subscription);
 }

@@ -5,14 +5,14 @@ import type { Claim } from '../claims/claim.ts';
 import { TOPICS, type Topic } from '../deployer/context.ts';
 import { messageOf } from '../kube/errors.ts';
 import { effectiveReleaseName } from '../naming/release-name.ts';
-import { Replica } from '../replicas/replica.ts';
-import { PolicySource } from '../runtime/policy-source.ts';
+import type { Replica } from '../replicas/replica.ts';
+import type { PolicySource } from '../runtime/policy-source.ts';
 import type { Limit } from '../sandbox/limits.ts';
 import type { Job, JobResult } from './protocol.ts';
 import type { QueueName, Ticket, Turn } from './scheduler.ts';
-import { Subscriptions } from './subscriptions.ts';
-import { type JobHost, Worker } from './worker.ts';
-import { WorkerPool } from './worker-pool.ts';
+import type { Subscriptions } from './subscriptions.ts';
+import type { JobHost, Worker } from './worker.ts';
+import type { WorkerPool } from './worker-pool.ts';
 
 export type Task = 'reconcile' | 'monitor';
 

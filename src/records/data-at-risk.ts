@@ -1,19 +1,22 @@
-import { adoptionOf } from '../api/helm-release.ts';
-import { type ObjectMeta, wasCreatedSince } from '../api/object.ts';
+import { namespaceName } from '../api/fields.ts';
+import { type KubeObject, type ObjectMeta, wasCreatedSince } from '../api/object.ts';
 import type { ListedObject, RevisionSummary, Summary } from '../api/release-summary.ts';
-import { listVolumeClaims, type OwnedClaim } from '../kube/volume-claims.ts';
+import { mapConcurrently } from '../async/map-concurrently.ts';
+import { listVolumeClaims, type OwnedClaim, type VolumeClaim } from '../kube/volume-claims.ts';
 import {
   ALLOW_DELETE,
   claimsGoingWith,
   consentOn,
   isJudgedBySpec,
   mustStay,
+  releasesGoingWith,
   whyHoldsData,
   whyTypeHoldsData,
 } from '../manifest/data.ts';
 import { annotatedRelease } from '../manifest/ownership.ts';
 import { describeRef, refId } from '../manifest/refs.ts';
 import { annotateCommand } from '../naming/commands.ts';
+import { LOCAL_CLUSTER } from '../naming/key.ts';
 import { listOf } from '../naming/quote.ts';
 import { type StoredRelease, sameRelease } from '../naming/stored-release.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -21,7 +24,7 @@ import type { LiveObjects } from './live-objects.ts';
 import { marksOn } from './summary.ts';
 
 /** An object that holds data, which a command of Helm's would delete or shrink. */
-export interface AtRisk {
+export interface FoundData {
   object: ListedObject;
   /** A clause on why it holds data. */
   why: string;
@@ -29,8 +32,8 @@ export interface AtRisk {
   annotations: Record<string, string>;
   /** Whether those were read from it. Otherwise they are only the marks that were seen to be written. */
   wasRead?: boolean;
-  /** The volume claims that would go with it. */
-  claims: ObjectMeta[];
+  /** The volume claims that would go with it, or the objects of the release that would. */
+  dependents: ObjectMeta[];
 }
 
 const MOST_NAMED = 3;
@@ -44,13 +47,13 @@ export async function holdingData(
   live: LiveObjects,
   objects: ListedObject[],
   { policy, summary }: { policy: Policy; summary: Summary | undefined },
-): Promise<AtRisk[]> {
+): Promise<FoundData[]> {
   const namespaces = [...new Set(objects.flatMap((it) => it.namespace ?? []))].slice(0, MAX_NAMESPACES);
   const claims = (await Promise.all(namespaces.map((it) => listVolumeClaims(live, it, live.signal)))).flat();
   const suspects = objects.filter(
     (it) => whyTypeHoldsData(it, policy) || isJudgedBySpec(it, policy) || uidAsOwner(it, claims) !== undefined,
   );
-  const found: AtRisk[] = [];
+  const found: FoundData[] = [];
   for (const [object, read] of await live.read(suspects)) {
     if (read === undefined) continue;
     const metadata: ObjectMeta =
@@ -66,26 +69,44 @@ export async function holdingData(
     const why = whyHoldsData(whole, claims, policy);
     if (why === undefined || metadata.deletionTimestamp) continue;
     const annotations = metadata.annotations ?? {};
-    found.push({ object, why, annotations, wasRead: read !== 'unreadable', claims: claimsGoingWith(whole, claims) });
+    found.push({
+      object,
+      why,
+      annotations,
+      wasRead: read !== 'unreadable',
+      dependents: await dependentsOf(live, whole, claims, policy),
+    });
   }
   return found;
 }
 
-/** Whether a failed attempt made this object and every claim that would go with it, so that undoing it may delete them. */
-export function wasMadeBy(attempt: RevisionSummary | undefined, release: StoredRelease, found: AtRisk): boolean {
+export async function dependentsOf(
+  live: LiveObjects,
+  object: KubeObject,
+  claims: VolumeClaim[],
+  policy: Policy,
+): Promise<ObjectMeta[]> {
+  const releases = releasesGoingWith(object, policy).filter(
+    ({ cluster, target }) => cluster === LOCAL_CLUSTER && namespaceName.safeParse(target).success,
+  );
+  const found = await mapConcurrently(releases.slice(0, MAX_NAMESPACES), ({ target, name }) =>
+    live.find({ namespace: target, name }),
+  );
+  return [...claimsGoingWith(object, claims), ...found.flat().map((it) => it.live)];
+}
+
+/** Whether a failed attempt made this object and all that would go with it, so that undoing it may delete them. */
+export function wasMadeBy(attempt: RevisionSummary | undefined, release: StoredRelease, found: FoundData): boolean {
   const wasAbsent = attempt?.objects.find((it) => refId(it) === refId(found.object))?.created === true;
   // The attempt may have failed before it came to this object, whose name someone else has used since.
   const isOurs = !found.wasRead || sameRelease(annotatedRelease({ name: '', annotations: found.annotations }), release);
-  return wasAbsent && isOurs && !hasDataFromBefore(attempt, found);
+  return wasAbsent && isOurs && !hasDataFromBefore(attempt, found.dependents);
 }
 
-/** A new StatefulSet or operator takes over the claims that an earlier one has left, and a new object may adopt a release. */
-export function hasDataFromBefore(
-  attempt: RevisionSummary | undefined,
-  found: Pick<AtRisk, 'claims' | 'annotations'>,
-): boolean {
+/** A new StatefulSet or operator takes over the claims that an earlier one has left, and a new HelmRelease its release. */
+export function hasDataFromBefore(attempt: RevisionSummary | undefined, dependents: ObjectMeta[]): boolean {
   const since = Date.parse(attempt?.since ?? '');
-  return adoptionOf(found) !== false || found.claims.some((it) => mustStay(it) && !wasCreatedSince(since, it));
+  return dependents.some((it) => mustStay(it) && !wasCreatedSince(since, it));
 }
 
 /** An uninstall goes by the `keep` in the manifest alone. */
@@ -93,25 +114,25 @@ export function deletedByUninstall<T extends ListedObject>(objects: T[]): T[] {
   return objects.filter(({ marks }) => consentOn({ annotations: marks }) !== 'keep');
 }
 
-export function isMarkedKeep({ annotations }: AtRisk): boolean {
+export function isMarkedKeep({ annotations }: FoundData): boolean {
   return consentOn({ annotations }) === 'keep';
 }
 
-export function mayBeDeleted({ annotations }: AtRisk): boolean {
+export function mayBeDeleted({ annotations }: FoundData): boolean {
   return annotations[ALLOW_DELETE] === 'true';
 }
 
-export function describeAtRisk(found: AtRisk[]): string {
+export function describeAtRisk(found: FoundData[]): string {
   const described = found.map(({ object, why }) => `${describeRef(object)} (${why})`);
   return listOf(described, MOST_NAMED);
 }
 
-export function annotateAtRisk(found: AtRisk[], ...annotations: string[]): string {
+export function annotateAtRisk(found: FoundData[], ...annotations: string[]): string {
   const objects = found.slice(0, MOST_IN_COMMAND).map(({ object }) => object);
   return annotateCommand(objects, ...annotations);
 }
 
-export function letGo(found: AtRisk[]): string {
+export function allowDeleteCommand(found: FoundData[]): string {
   return annotateAtRisk(found, `${ALLOW_DELETE}=true`);
 }
 

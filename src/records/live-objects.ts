@@ -19,11 +19,11 @@ import type { KubeClient } from '../kube/client.ts';
 import type { Discovery } from '../kube/discovery.ts';
 import { hasCode, ignoring } from '../kube/errors.ts';
 import { consentOn } from '../manifest/data.ts';
-import { annotatedRelease } from '../manifest/ownership.ts';
+import { annotatedRelease, MANAGED_BY } from '../manifest/ownership.ts';
 import { distinctRefs, refId } from '../manifest/refs.ts';
 import { sameType } from '../naming/governed-kind.ts';
 import { type StoredRelease, sameRelease } from '../naming/stored-release.ts';
-import { objectsOf } from './summary.ts';
+import { objectsListedIn } from './summary.ts';
 
 /** An object's metadata, or undefined if it does not exist. */
 export type Live = ObjectMeta | 'unreadable' | undefined;
@@ -31,8 +31,8 @@ export type Live = ObjectMeta | 'unreadable' | undefined;
 /** Nearly every release has one of these, so they show a release whose records we have not seen. */
 export const COMMON_KINDS = [DEPLOYMENTS, STATEFUL_SETS, DAEMON_SETS, CRON_JOBS, SERVICES, CONFIG_MAPS, VOLUME_CLAIMS];
 const CLUSTER_DATA_KINDS = [NAMESPACES, VOLUMES, CRDS];
-export const MANAGED_BY_HELM = { 'app.kubernetes.io/managed-by': 'Helm' };
-export const HELM_OBJECTS = { labelSelector: 'app.kubernetes.io/managed-by=Helm', metadataOnly: true };
+export const MANAGED_BY_HELM = { [MANAGED_BY]: 'Helm' };
+export const HELM_OBJECTS = { labelSelector: `${MANAGED_BY}=Helm`, metadataOnly: true };
 
 const AT_ONCE = 16;
 /** From this many objects of one kind in one namespace, a page of a list is cheaper than reading each. */
@@ -101,7 +101,7 @@ export class LiveObjects {
 
   /** Whether a release still has any of its objects. It may have been uninstalled while we were not looking. */
   async showsRunning(release: StoredRelease, summary: Summary): Promise<boolean> {
-    const listed = objectsOf(summary).filter(({ marks }) => consentOn({ annotations: marks }) !== 'keep');
+    const listed = objectsListedIn(summary).filter(({ marks }) => consentOn({ annotations: marks }) !== 'keep');
     const read = (await this.read(listed.slice(0, 2 * AT_ONCE))).map(([, live]) => live);
     const readable = read.filter((live) => live !== 'unreadable');
     return readable.length === 0 || readable.some((live) => live && sameRelease(annotatedRelease(live), release));

@@ -54,7 +54,7 @@ export function undoneBy(now: number, summary: Summary | undefined): RevisionSum
   return now - Date.parse(summary?.attempt?.failedAt ?? '') < UNDO_WITHIN_MS ? summary?.attempt : undefined;
 }
 
-export function objectsOf({ deployed, attempt }: Summary): ListedObject[] {
+export function objectsListedIn({ deployed, attempt }: Summary): ListedObject[] {
   return [...(deployed?.objects ?? []), ...(attempt?.objects ?? [])];
 }
 

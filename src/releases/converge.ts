@@ -3,7 +3,7 @@ import { ReleaseFailure } from '../api/failure.ts';
 import { findCondition, type HelmReleaseSpec, type HelmReleaseStatus } from '../api/helm-release.ts';
 import { mapConcurrently } from '../async/map-concurrently.ts';
 import { bindDeployer } from '../deployer/binding.ts';
-import { Deployer } from '../deployer/deployer.ts';
+import type { Deployer } from '../deployer/deployer.ts';
 import { valuesRefs } from '../deployer/values.ts';
 import { consentOn, releaseKindOf } from '../manifest/data.ts';
 import { refId } from '../manifest/refs.ts';

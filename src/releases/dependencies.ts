@@ -1,7 +1,7 @@
 import { deployerUser } from '../api/deployer.ts';
-import { findCondition, HELM_RELEASES, type HelmRelease, helmReleaseSpec } from '../api/helm-release.ts';
+import { findCondition, HELM_RELEASES, type HelmRelease, specField } from '../api/helm-release.ts';
 import { typeMetaOf } from '../api/object.ts';
-import type { Context } from '../deployer/context.ts';
+import type { PassContext } from '../deployer/context.ts';
 import { hasCode } from '../kube/errors.ts';
 import { blocked, type Outcome } from './report/outcomes.ts';
 
@@ -14,7 +14,7 @@ interface Dependency {
 const MAX_VISITS = 100;
 
 /** Resolves to undefined when all of spec.dependsOn are Ready. Otherwise a watch on them brings the next pass. */
-export async function awaitDependencies(context: Context): Promise<Outcome | undefined> {
+export async function awaitDependencies(context: PassContext): Promise<Outcome | undefined> {
   const { object } = context.request;
   const dependencies = dependenciesOf(object);
   const type = typeMetaOf(HELM_RELEASES);
@@ -38,13 +38,15 @@ export async function awaitDependencies(context: Context): Promise<Outcome | und
   return undefined;
 }
 
-function dependenciesOf({ metadata, spec }: HelmRelease): Dependency[] {
-  const listed = helmReleaseSpec.shape.dependsOn.safeParse(spec?.dependsOn).data ?? [];
-  return listed.map(({ name, namespace = metadata.namespace }) => ({ namespace, name }));
+function dependenciesOf(object: HelmRelease): Dependency[] {
+  return (specField(object, 'dependsOn') ?? []).map(({ name, namespace = object.metadata.namespace }) => ({
+    namespace,
+    name,
+  }));
 }
 
 /** Another namespace is read as the deployer, so that a status tells the tenant nothing that it could not read itself. */
-async function read(dependency: Dependency, { deployer }: Context): Promise<HelmRelease | 'hidden' | undefined> {
+async function read(dependency: Dependency, { deployer }: PassContext): Promise<HelmRelease | 'hidden' | undefined> {
   const client = dependency.namespace === deployer.namespace ? deployer.own : deployer.kube;
   try {
     return await client.get<HelmRelease>(HELM_RELEASES, dependency, deployer.signal);
@@ -54,7 +56,7 @@ async function read(dependency: Dependency, { deployer }: Context): Promise<Helm
   }
 }
 
-function whyNotReady(dependency: HelmRelease | 'hidden' | undefined, { deployer }: Context): string | undefined {
+function whyNotReady(dependency: HelmRelease | 'hidden' | undefined, { deployer }: PassContext): string | undefined {
   if (dependency === undefined) return 'does not exist';
   if (dependency === 'hidden')
     return `${deployerUser(deployer.namespace)} may not read. An admin of that namespace can let it get, list and watch helmreleases`;
@@ -66,7 +68,7 @@ function whyNotReady(dependency: HelmRelease | 'hidden' | undefined, { deployer 
 }
 
 /** The shortest way from the object back to itself, through releases that are not Ready. */
-async function cycleThrough(object: HelmRelease, context: Context): Promise<string[] | undefined> {
+async function cycleThrough(object: HelmRelease, context: PassContext): Promise<string[] | undefined> {
   const start = idOf(object.metadata);
   const queue = dependenciesOf(object).map((next) => ({ next, path: [start] }));
   const seen = new Set<string>();

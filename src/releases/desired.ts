@@ -1,13 +1,13 @@
 import { ReleaseFailure } from '../api/failure.ts';
 import { describeIssues } from '../api/fields.ts';
 import { adoptionOf, type HelmReleaseSpec, helmReleaseSpec, ROLLBACK_ANNOTATION } from '../api/helm-release.ts';
-import { Deployer } from '../deployer/deployer.ts';
+import type { Deployer } from '../deployer/deployer.ts';
 import { inputsDigest, loadValues, specDigestOf, type Values } from '../deployer/values.ts';
 import { digest } from '../naming/digest.ts';
 import { releaseNameProblem } from '../naming/release-name.ts';
 import { driftSettingsOf } from '../plan/drift-rules.ts';
 import type { Goal } from './decide/state.ts';
-import type { Release } from './release.ts';
+import type { OpenedRelease } from './release.ts';
 
 export interface Desired extends Goal {
   spec: HelmReleaseSpec;
@@ -17,7 +17,7 @@ export interface Desired extends Goal {
 /** Far more than any chart has, and far less than makes a stack overflow. */
 const MAX_DEPTH = 500;
 
-export async function desiredOf(release: Release, spec = validSpec(release)): Promise<Desired> {
+export async function desiredOf(release: OpenedRelease, spec = validSpec(release)): Promise<Desired> {
   const { object, owner } = release.request;
   const values = await loadValues(spec, release);
   const asked = object.metadata.annotations?.[ROLLBACK_ANNOTATION];
@@ -25,14 +25,18 @@ export async function desiredOf(release: Release, spec = validSpec(release)): Pr
   // A new chart or new values overtake a rollback that has yet to happen. Consent in the spec does not.
   const isAsked = askedOf === specDigestOf(spec) && Number.isInteger(Number(to));
   return {
-    ...{ spec, values, mark: owner.mark, adopt: adoptionOf(object.metadata), inputs: inputsDigest(spec, values.texts) },
+    spec,
+    values,
+    mark: owner.mark,
+    adopt: adoptionOf(object.metadata),
+    inputs: inputsDigest(spec, values.texts),
     pin: asked && digest(asked, 16),
     rollback: isAsked ? { to: Number(to), from: Number(from) } : undefined,
   };
 }
 
 /** Objects stored under helm-crd's CRD, or before the webhook was there, have never been checked. */
-export function validSpec({ request, engine }: Release): HelmReleaseSpec {
+export function validSpec({ request, engine }: OpenedRelease): HelmReleaseSpec {
   const { object, owner } = request;
   const parsed = helmReleaseSpec.safeParse(object.spec);
   if (!parsed.success) throw new ReleaseFailure('InvalidSpec', describeIssues(parsed.error, 'spec'));

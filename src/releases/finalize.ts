@@ -17,7 +17,7 @@ import { afterRefusal } from './decide/cleanup.ts';
 import { bearsMark } from './decide/state.ts';
 import { keepProtection } from './protect.ts';
 import { historyOf, type Pass } from './release.ts';
-import { summaryOf } from './report/compose.ts';
+import { publicMessageOf } from './report/compose.ts';
 import { asFailure } from './report/failures.ts';
 import { notReady, type Outcome, progressing } from './report/outcomes.ts';
 import { removePlaced, uninstall } from './uninstall.ts';
@@ -65,7 +65,7 @@ async function cleanUpOrGiveUp(pass: Pass): Promise<Outcome | undefined> {
     leastMs: isOverLimit ? 30_000 : 2000,
   });
   if (cleanup !== undefined) return { readiness, fields: { cleanup }, nextLookMs: Date.parse(cleanup.retryAt) - now };
-  await abandon(summaryOf(result), pass);
+  await abandon(publicMessageOf(result), pass);
   return undefined;
 }
 

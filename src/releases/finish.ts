@@ -6,7 +6,7 @@ import { among } from '../manifest/refs.ts';
 import { newProgress } from '../plan/progress.ts';
 import type { Revision, Stored } from '../plan/revision.ts';
 import { chartIdOf, type Pass, snapshotOf } from './release.ts';
-import { summaryOf } from './report/compose.ts';
+import { publicMessageOf } from './report/compose.ts';
 import { asFailure } from './report/failures.ts';
 import { type Outcome, progressing } from './report/outcomes.ts';
 import { failing } from './revise.ts';
@@ -19,7 +19,7 @@ export async function finish(latest: Revision, pass: Pass): Promise<Outcome | un
   const { request, engine, reporter, deployer } = pass;
   const { wait } = reporter.status;
   if (wait === undefined) return undefined;
-  const since = wait.since ?? new Date(deployer.own.clock.now()).toISOString();
+  const since = wait.since ?? deployer.own.clock.timestamp();
   const action = latest.isInstall ? 'install' : 'upgrade';
 
   if (request.options.wait && wait.workloads.length > 0) {
@@ -58,7 +58,7 @@ function failed(
     action: what,
     outcome: 'failed',
     reason,
-    message: summaryOf(failure),
+    message: publicMessageOf(failure),
     durationMs: 0,
   });
   return failing(action, [stored])(failure);
@@ -77,5 +77,5 @@ async function deleteData(stored: Stored, pass: Pass): Promise<void> {
   const failure = await new Execution(snapshot, NO_JOURNAL, pass).run().catch(asFailure('ApplyFailed'));
   if (!(failure instanceof ReleaseFailure)) return;
   if (failure.details.outage) throw failure;
-  await pass.reporter.warn('LeftBehind', summaryOf(failure));
+  await pass.reporter.warn('LeftBehind', publicMessageOf(failure));
 }

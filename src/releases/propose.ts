@@ -2,13 +2,14 @@ import { ReleaseFailure } from '../api/failure.ts';
 import type { HelmReleaseSpec } from '../api/helm-release.ts';
 import { crdsToWrite } from '../deployer/crds.ts';
 import { checkAwaitedTypes } from '../deployer/workloads.ts';
-import type { Draft, RenderMode, Source } from '../engines/engine.ts';
+import { bareDetails, type Draft, type RenderMode, type Source } from '../engines/engine.ts';
 import { asRefusal, EngineError } from '../engines/engine-error.ts';
 import { yamlReader } from '../engines/helm/yaml-reader.ts';
 import { compareValues } from '../manifest/compare-values.ts';
 import { servedBy } from '../manifest/crds.ts';
 import { allObjects, mapManifest } from '../manifest/hooks.ts';
 import { isRetired, type Located } from '../manifest/refs.ts';
+import { retryIdOf } from '../naming/request-ids.ts';
 import { planOf } from '../plan/plan.ts';
 import { newProgress, nextAttempt } from '../plan/progress.ts';
 import { type Content, neverCameUp, type Revision, type Stored } from '../plan/revision.ts';
@@ -19,8 +20,8 @@ import { causeOf } from './cause.ts';
 import { bearsMark } from './decide/state.ts';
 import type { Desired } from './desired.ts';
 import { withGeneratedKept } from './generated.ts';
-import { authorize, liveRevisions, type Release, snapshotOf } from './release.ts';
-import { fetchSource, render, renderFailure, retryIdOf, servedWith } from './render.ts';
+import { authorize, liveRevisions, type OpenedRelease, snapshotOf } from './release.ts';
+import { fetchSource, render, renderFailure, servedWith } from './render.ts';
 
 /** The next install or upgrade, up to its first write. The reconciler executes it, `diff` prints it, and `grant` covers it. */
 export interface Proposal {
@@ -44,7 +45,7 @@ export interface Proposing {
 export async function propose(
   desired: Desired,
   history: Revision[],
-  release: Release,
+  release: OpenedRelease,
   given: Proposing = {},
 ): Promise<Proposal> {
   const { request, helm, deployer } = release;
@@ -98,7 +99,11 @@ export async function propose(
 }
 
 /** A retry applies the same rendering again, so that what the chart drew at random stays as it is. */
-async function failedAttempt({ inputs }: Desired, history: Revision[], release: Release): Promise<Stored | undefined> {
+async function failedAttempt(
+  { inputs }: Desired,
+  history: Revision[],
+  release: OpenedRelease,
+): Promise<Stored | undefined> {
   const attempt = history.find(({ isRollback }) => !isRollback);
   // Once a release has been well again, an old attempt's `lookup` is out of date.
   const isRetry = attempt === history[0] || release.status().failures !== undefined;
@@ -114,7 +119,7 @@ async function renderOrExplain(
   source: Source,
   action: RenderMode['action'],
   mode: HelmReleaseSpec['crds'],
-  release: Release,
+  release: OpenedRelease,
 ) {
   const { engine, deployer } = release;
   const rendered = mode === 'Skip' ? [] : await engine.renderCrds(source).catch(renderFailure(source));
@@ -127,11 +132,7 @@ async function renderOrExplain(
   const served = await servedWith(crds.objects, deployer);
   const offline = await render(source, { action, offline: served }, crds.objects, release).catch(asRefusal);
   if (offline instanceof EngineError) {
-    const chart = {
-      metadata: { name: source.chart.chartName, version: source.chart.chartVersion },
-      defaultValues: {},
-      notes: '',
-    };
+    const chart = bareDetails(source);
     const empty = { objects: [], hooks: [], chart, values: [], secretInputs: true, preexisting: [], dropped: [] };
     return { content: empty, crds, failure, isEmpty: true };
   }
@@ -158,7 +159,7 @@ function isPremature(proposal: Proposal): boolean {
 }
 
 /** Throws the first reason why the proposal may not go ahead, short of asking the engine. It writes nothing. */
-export async function vet(proposal: Proposal, release: Release): Promise<void> {
+export async function vet(proposal: Proposal, release: OpenedRelease): Promise<void> {
   const { draft, snapshot, plan, adoption, failure } = proposal;
   if (adoption !== undefined) checkAdoption(adoption, draft.chart.metadata.name, plan);
   // Without `lookup`, a chart may seem to drop what it would keep. An adoption as it is takes no step of the plan.
@@ -170,7 +171,7 @@ export async function vet(proposal: Proposal, release: Release): Promise<void> {
 }
 
 /** Whether marking the release is all that is left to do. */
-export function isAdoptedAsItIs({ adoption, draft, snapshot, failure }: Proposal, { engine }: Release): boolean {
+export function isAdoptedAsItIs({ adoption, draft, snapshot, failure }: Proposal, { engine }: OpenedRelease): boolean {
   const isPossible = engine.mark !== undefined && failure === undefined && snapshot.earlier.length === 1;
   return adoption !== undefined && isPossible && changesNothing(adoption, draft);
 }

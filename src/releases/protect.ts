@@ -1,22 +1,22 @@
 import { SECRETS, VOLUME_CLAIMS } from '../api/built-in.ts';
-import type { KubeObject } from '../api/object.ts';
+import { specField } from '../api/helm-release.ts';
+import { type KubeObject, typeMetaOf } from '../api/object.ts';
 import { mapConcurrently } from '../async/map-concurrently.ts';
-import { Deployer } from '../deployer/deployer.ts';
-import { refusedWrite } from '../deployer/refusal.ts';
-import { type ReleaseRequest, specField } from '../deployer/request.ts';
+import type { Deployer } from '../deployer/deployer.ts';
+import type { ReleaseRequest } from '../deployer/request.ts';
 import { forbiddenToRead } from '../deployer/rights.ts';
 import { search } from '../deployer/search.ts';
 import { ignoring } from '../kube/errors.ts';
-import { claimNamesOf } from '../manifest/data.ts';
+import { isClaimOf } from '../manifest/data.ts';
 import { isStatefulSet } from '../manifest/kinds.ts';
 import { isOurs, PROTECTED_LABEL } from '../manifest/ownership.ts';
-import { distinctRefs, refOf, refsOf } from '../manifest/refs.ts';
+import { distinctRefs, refsOf } from '../manifest/refs.ts';
 import { releaseNameProblem } from '../naming/release-name.ts';
 import { standings } from '../plan/ownership.ts';
 import type { Revision } from '../plan/revision.ts';
 import { bearsMark } from './decide/state.ts';
-import { historyOf, liveRevisions, type Pass, type Release } from './release.ts';
-import { summaryOf } from './report/compose.ts';
+import { historyOf, liveRevisions, type OpenedRelease, type Pass } from './release.ts';
+import { publicMessageOf } from './report/compose.ts';
 import { asFailure } from './report/failures.ts';
 
 // spec.protect is a label, which an admission policy enforces. It is patched onto what is live and never rendered, so
@@ -37,13 +37,13 @@ export async function keepProtection(wanted: boolean, pass: Pass): Promise<boole
   if (failure === undefined) return true;
   await pass.reporter.warn(
     'ProtectionFailed',
-    `Could not ${wanted ? 'apply' : 'lift'} spec.protect: ${summaryOf(failure)}`,
+    `Could not ${wanted ? 'apply' : 'lift'} spec.protect: ${publicMessageOf(failure)}`,
   );
   return false;
 }
 
 /** The label would stop an engine that acts under its own name too, so there it goes only on claims, which always stay. */
-function isCovered({ kind }: KubeObject, { engine }: Release): boolean {
+function isCovered({ kind }: KubeObject, { engine }: OpenedRelease): boolean {
   return !engine.bypassesRbac || kind === VOLUME_CLAIMS.kind;
 }
 
@@ -62,24 +62,16 @@ async function protect(pass: Pass): Promise<void> {
 }
 
 /** Labels those of the release's objects that lack it, and the claims of its StatefulSets. */
-export async function protectObjects(objects: KubeObject[], release: Release): Promise<void> {
+export async function protectObjects(objects: KubeObject[], release: OpenedRelease): Promise<void> {
   const { deployer, request } = release;
   const { kube, signal } = deployer;
   for (const live of objects.filter((it) => isCovered(it, release) && !isProtected(it)))
     await label(live, live.metadata.uid, deployer);
   for (const set of objects.filter(isStatefulSet)) {
-    const prefixes = claimNamesOf({ ...set, spec: { ...(set['spec'] as object), replicas: 1 } }).map(withoutOrdinal);
     const selection = { namespace: set.metadata.namespace, metadataOnly: true };
-    const claims = prefixes.length === 0 ? [] : await kube.list(VOLUME_CLAIMS, selection, signal).catch(ignoring(403));
-    for (const claim of claims?.filter(
-      (it) => prefixes.includes(withoutOrdinal(it.metadata.name)) && !isProtected(it),
-    ) ?? [])
-      await label(
-        { ...claim, apiVersion: 'v1', kind: VOLUME_CLAIMS.kind },
-        claim.metadata.uid,
-        deployer,
-        idOf(request),
-      );
+    const claims = (await kube.list(VOLUME_CLAIMS, selection, signal).catch(ignoring(403))) ?? [];
+    for (const claim of claims.filter((it) => isClaimOf(set, it.metadata) && !isProtected(it)))
+      await label({ ...claim, ...typeMetaOf(VOLUME_CLAIMS) }, claim.metadata.uid, deployer, idOf(request));
   }
 }
 
@@ -98,7 +90,7 @@ async function unprotect(pass: Pass): Promise<void> {
 }
 
 /** Helm's records tell. Tiller's cannot be labelled, so there the claims themselves have to. */
-async function mayHaveLabels({ engine, deployer, request }: Release): Promise<boolean> {
+async function mayHaveLabels({ engine, deployer, request }: OpenedRelease): Promise<boolean> {
   if (!engine.bypassesRbac) return (engine.lastHistory?.() ?? (await engine.history())).some((it) => it.protected);
   const lists = await mapConcurrently(
     [deployer.namespace, ...(specField(request.object, 'targetNamespaces') ?? [])],
@@ -115,19 +107,17 @@ function isMarkedBy(request: ReleaseRequest, live: KubeObject): boolean {
 }
 
 /** One page is more than `historyLimit` keeps, and a tenant can make any number. */
-async function recordsOf({ request, deployer }: Release): Promise<KubeObject[]> {
+async function recordsOf({ request, deployer }: OpenedRelease): Promise<KubeObject[]> {
   const selection = {
     namespace: deployer.namespace,
     labelSelector: `owner=helm,name=${request.owner.release.name}`,
     metadataOnly: true,
   };
-  for await (const { items } of deployer.kube.pages(SECRETS, selection, deployer.signal)) {
-    if (items.length > 0) return items.map(({ metadata }) => ({ apiVersion: 'v1', kind: SECRETS.kind, metadata }));
-  }
-  return [];
+  const records = await deployer.kube.firstPage(SECRETS, selection, deployer.signal);
+  return records.map(({ metadata }) => ({ ...typeMetaOf(SECRETS), metadata }));
 }
 
-async function ownObjects(history: Revision[], release: Release): Promise<KubeObject[]> {
+async function ownObjects(history: Revision[], release: OpenedRelease): Promise<KubeObject[]> {
   const { deployer, request } = release;
   const earlier = await liveRevisions(history, release);
   const refs = distinctRefs(refsOf(earlier.flatMap(({ objects }) => objects)));
@@ -142,22 +132,13 @@ function isProtected({ metadata }: KubeObject): boolean {
   return metadata.labels?.[PROTECTED_LABEL] === metadata.uid;
 }
 
-function withoutOrdinal(name: string): string {
-  return name.replace(/-\d+$/, '-');
-}
-
 function idOf({ owner: { release } }: ReleaseRequest): string {
   return `${release.namespace}/${release.name}`;
 }
 
-async function label(live: KubeObject, value: string | undefined, deployer: Deployer, by?: string): Promise<void> {
-  const resource = await deployer.resourceOf(live);
-  const marks = { labels: { [PROTECTED_LABEL]: value ?? null }, annotations: { [PROTECTED_BY]: by ?? null } };
-  // Without the version, which would be a precondition that our own first patch breaks.
-  const metadata = { ...live.metadata, resourceVersion: undefined };
-  if (resource)
-    await deployer.kube
-      .mark(resource, metadata, marks, deployer.signal)
-      .catch(ignoring(404))
-      .catch(refusedWrite(refOf(live)));
+function label(live: KubeObject, value: string | undefined, deployer: Deployer, by?: string): Promise<void> {
+  return deployer.mark(live, {
+    labels: { [PROTECTED_LABEL]: value ?? null },
+    annotations: { [PROTECTED_BY]: by ?? null },
+  });
 }

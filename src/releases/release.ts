@@ -1,4 +1,4 @@
-import { ReleaseFailure } from '../api/failure.ts';
+import type { ReleaseFailure } from '../api/failure.ts';
 import type { FetchChart } from '../charts/fetcher.ts';
 import type { SecretSources } from '../charts/request.ts';
 import { checkEscalation } from '../deployer/escalation.ts';
@@ -17,10 +17,10 @@ import { basisOf, type Content, type Revision, type Stored } from '../plan/revis
 import type { Change, Rules, Snapshot } from '../plan/snapshot.ts';
 import type { Plan } from '../plan/step.ts';
 import type { ChartId } from '../telemetry/audit.ts';
-import { Reporter } from './report/reporter.ts';
+import type { Reporter } from './report/reporter.ts';
 
 /** One release and the means to read and render it. The reconciler and the commands have the same. */
-export interface Release extends EngineContext {
+export interface OpenedRelease extends EngineContext {
   engine: Engine;
   fetchChart: FetchChart;
   secrets: SecretSources;
@@ -31,7 +31,7 @@ export interface Release extends EngineContext {
 }
 
 /** A release that the reconciler is working on. */
-export interface Pass extends Release {
+export interface Pass extends OpenedRelease {
   reporter: Reporter;
   /** Aborts at shutdown: start nothing more. */
   stopping: AbortSignal;
@@ -49,7 +49,7 @@ export interface Tools {
   ownNamespace: string;
 }
 
-export function openRelease(given: Omit<EngineContext, 'helm'>, tools: Tools): Release {
+export function openRelease(given: Omit<EngineContext, 'helm'>, tools: Tools): OpenedRelease {
   const { deployer, sandbox, untilDeleted: signal } = given;
   const context = { ...given, helm: new HelmProgram(tools.helmBin, tools.workDirectory, sandbox) };
   const secrets = { tenant: deployer, own: { kube: deployer.own, namespace: tools.ownNamespace }, signal };
@@ -57,7 +57,7 @@ export function openRelease(given: Omit<EngineContext, 'helm'>, tools: Tools): R
 }
 
 /** The engine's history, with what only the status and the claim know: whether the newest has proved good, and a hand-over. */
-export async function historyOf({ engine, status, predecessor }: Release): Promise<Revision[]> {
+export async function historyOf({ engine, status, predecessor }: OpenedRelease): Promise<Revision[]> {
   const holder = parseHolder(predecessor ?? '');
   const handedOver = isOurKind(holder) ? markOf({ apiVersion: '', kind: holder.kind, metadata: holder }) : undefined;
   const { wait } = status();
@@ -70,7 +70,7 @@ export async function historyOf({ engine, status, predecessor }: Release): Promi
 }
 
 /** The revisions whose objects may be live: the newest, and the one that is deployed if that is another. */
-export async function liveRevisions(history: Revision[], { engine }: Release): Promise<Stored[]> {
+export async function liveRevisions(history: Revision[], { engine }: OpenedRelease): Promise<Stored[]> {
   const revisions = history.filter((it) => it === history[0] || it === basisOf(history));
   return Promise.all(revisions.map((revision) => engine.content(revision)));
 }
@@ -78,7 +78,7 @@ export async function liveRevisions(history: Revision[], { engine }: Release): P
 /** Reads what a plan for a change to this release depends on. */
 export function snapshotOf(
   change: Omit<Change, 'owner' | 'rules' | 'progress'> & { rules?: Partial<Rules>; progress?: Progress },
-  release: Release,
+  release: OpenedRelease,
 ): Promise<Snapshot> {
   const { request, deployer, engine } = release;
   const rules = { ...rulesFor(change.action, request), ...change.rules };
@@ -86,7 +86,7 @@ export function snapshotOf(
 }
 
 /** Refuses a plan that the deployer has not the rights for. */
-export async function authorize(snapshot: Snapshot, plan: Plan, { deployer, engine }: Release): Promise<void> {
+export async function authorize(snapshot: Snapshot, plan: Plan, { deployer, engine }: OpenedRelease): Promise<void> {
   await checkRights(needsOf(snapshot, plan), deployer);
   await checkEscalation(plan.managed, engine.bypassesRbac, deployer);
 }

@@ -1,13 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { posix } from 'node:path';
-import { ReleaseFailure } from '../api/failure.ts';
-import { type HelmRelease, RETRY_ANNOTATION } from '../api/helm-release.ts';
+import type { ReleaseFailure } from '../api/failure.ts';
+import { specField } from '../api/helm-release.ts';
 import type { KubeObject, Resource } from '../api/object.ts';
 import { unpackChart } from '../charts/archive.ts';
 import { mentionsLookup } from '../charts/packed-chart.ts';
 import { chartRequest } from '../charts/request.ts';
-import { Deployer } from '../deployer/deployer.ts';
-import { specField } from '../deployer/request.ts';
+import type { Deployer } from '../deployer/deployer.ts';
 import type { RenderMode, Source } from '../engines/engine.ts';
 import { asRefusal, EngineError, failureOf } from '../engines/engine-error.ts';
 import { helmVersionPicker } from '../engines/helm/versions.ts';
@@ -19,16 +18,16 @@ import { kept } from '../manifest/ownership.ts';
 import { patched } from '../manifest/patches.ts';
 import type { Rendered } from '../manifest/refs.ts';
 import { transform } from '../manifest/transform.ts';
-import { digest } from '../naming/digest.ts';
 import { textAt } from '../naming/field-values.ts';
+import { retryIdOf } from '../naming/request-ids.ts';
 import type { Content } from '../plan/revision.ts';
 import type { Desired } from './desired.ts';
-import type { Release } from './release.ts';
+import type { OpenedRelease } from './release.ts';
 
 /** Fetches the spec's chart. `deployed` is the revision that runs, which a range never goes below. */
 export async function fetchSource(
   { spec, values }: Desired,
-  release: Release,
+  release: OpenedRelease,
   deployed?: Content,
   maxAgeMs?: number,
 ): Promise<Source> {
@@ -47,7 +46,12 @@ export async function fetchSource(
 }
 
 /** The chart's objects as they are to be applied: patched, transformed, and each in its place. */
-export async function render(source: Source, mode: RenderMode, crds: Rendered[], release: Release): Promise<Content> {
+export async function render(
+  source: Source,
+  mode: RenderMode,
+  crds: Rendered[],
+  release: OpenedRelease,
+): Promise<Content> {
   const { request, engine, deployer } = release;
   const { object, owner, policy } = request;
   const { chart, values, ...rendered } = await engine.render(source, mode);
@@ -64,8 +68,13 @@ export async function render(source: Source, mode: RenderMode, crds: Rendered[],
   );
   return {
     ...(await deployer.locate(transformed, crds)),
-    ...{ chart, values, chartDigest: source.chart.chartDigest, secretInputs: source.secretInputs },
-    ...{ preexisting: [], dropped: [], retry: retryIdOf(object) },
+    chart,
+    values,
+    chartDigest: source.chart.chartDigest,
+    secretInputs: source.secretInputs,
+    preexisting: [],
+    dropped: [],
+    retry: retryIdOf(object),
   };
 }
 
@@ -74,12 +83,6 @@ function named(object: KubeObject): KubeObject {
   if (object.metadata.name !== '') return object;
   const prefix = textAt(object, 'metadata', 'generateName')?.slice(0, 58) ?? '';
   return { ...object, metadata: { ...object.metadata, name: prefix + randomBytes(3).toString('hex').slice(1) } };
-}
-
-/** A new value of the retry annotation asks for a fresh rendering, since what `lookup` saw goes stale. */
-export function retryIdOf({ metadata }: HelmRelease): string | undefined {
-  const value = metadata.annotations?.[RETRY_ANNOTATION];
-  return value && digest(value, 16);
 }
 
 /** What the cluster serves once these CRDs exist, for a rendering that cannot ask it. */

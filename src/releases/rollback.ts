@@ -8,7 +8,7 @@ import { causeOf } from './cause.ts';
 import { stateOf } from './decide/state.ts';
 import type { Desired } from './desired.ts';
 import { authorize, chartIdOf, historyOf, liveRevisions, type Pass, snapshotOf } from './release.ts';
-import { bounded, summaryOf } from './report/compose.ts';
+import { bounded, publicMessageOf } from './report/compose.ts';
 import { asFailure } from './report/failures.ts';
 import type { Outcome } from './report/outcomes.ts';
 import { begin } from './revise.ts';
@@ -92,7 +92,7 @@ export async function endRollback(
   const result = await work().catch(asFailure('RollbackFailed'));
   if (result instanceof ReleaseFailure) {
     if (result.details.outage) throw result;
-    const upgrade = summaryOf(failure).replace(/^Rolled back to revision \d+, because: |\.$/g, '');
+    const upgrade = publicMessageOf(failure).replace(/^Rolled back to revision \d+, because: |\.$/g, '');
     throw result.with({
       reason: 'RollbackFailed',
       message: `The upgrade failed: ${upgrade}. So did the rollback: ${result.message}`,

@@ -1,4 +1,4 @@
-import { ReleaseFailure } from '../api/failure.ts';
+import type { ReleaseFailure } from '../api/failure.ts';
 import type { Waiting } from '../deployer/context.ts';
 import { Execution, NO_JOURNAL } from '../deployer/execute.ts';
 import { hooksSkipped } from '../deployer/hooks.ts';
@@ -10,7 +10,7 @@ import { neverCameUp, type Revision } from '../plan/revision.ts';
 import type { Snapshot } from '../plan/snapshot.ts';
 import { stepsOf } from '../plan/step.ts';
 import { authorize, chartIdOf, liveRevisions, type Pass, snapshotOf } from './release.ts';
-import { summaryOf } from './report/compose.ts';
+import { publicMessageOf } from './report/compose.ts';
 import { asFailure } from './report/failures.ts';
 
 /** Removes a release that is ours. Unless deleting the HelmRelease `asked` for that, what holds data stays. */
@@ -60,7 +60,7 @@ function withWhatIsLeft(failure: ReleaseFailure, snapshot: Snapshot): ReleaseFai
   const secretInputs = failure.details.secretInputs ?? snapshot.earlier.some((it) => it.secretInputs);
   const plan = planOf(snapshot);
   const left = stepsOf(plan, 'delete').filter(({ replaced }) => !replaced);
-  if (failure.reason !== 'ApplyFailed' || !/pre-delete/.test(summaryOf(failure)) || left.length === 0)
+  if (failure.reason !== 'ApplyFailed' || !/pre-delete/.test(publicMessageOf(failure)) || left.length === 0)
     return failure.with({ secretInputs });
   const advice = unlessData(
     left,

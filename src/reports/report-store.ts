@@ -3,6 +3,7 @@ import { apiVersionOf, type KubeObject, type ObjectMeta, type Resource, typeMeta
 import { type KubeClient, pathOf } from '../kube/client.ts';
 import { ignoring } from '../kube/errors.ts';
 import { Reflector } from '../kube/reflector.ts';
+import { MANAGED_BY } from '../manifest/ownership.ts';
 import { SOURCE } from './findings.ts';
 import type { Watching } from './sources.ts';
 
@@ -12,7 +13,6 @@ export const REPORT_KINDS: Resource[] = [
   { group: 'wgpolicyk8s.io', version: 'v1alpha2', kind: 'PolicyReport', plural: 'policyreports', namespaced: true },
 ];
 
-const MANAGED_BY = 'app.kubernetes.io/managed-by';
 const DIGEST_ANNOTATION = 'helm-tenancy.dev/digest';
 
 /** Our reports of one kind. Each carries a digest of what it was made from, so that a restart rewrites none. */

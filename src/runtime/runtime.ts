@@ -1,16 +1,17 @@
 import { setMaxListeners } from 'node:events';
+import type { LevelWithSilent } from 'pino';
 import { KubeClient } from '../kube/client.ts';
 import { type Credentials, loadCredentials } from '../kube/credentials.ts';
 import type { KubeconfigChoice } from '../kube/kubeconfig.ts';
 import { Transport } from '../kube/transport.ts';
 import { type Audit, auditTo } from '../telemetry/audit.ts';
 import { serveHealth } from '../telemetry/health.ts';
-import { createLogger, type Logger, type LogLevel } from '../telemetry/log.ts';
+import { createLogger, type Logger } from '../telemetry/log.ts';
 import { Metrics } from '../telemetry/metrics.ts';
 
 export interface RuntimeOptions extends KubeconfigChoice {
   namespace?: string;
-  logLevel: LogLevel;
+  logLevel: LevelWithSilent;
   healthHost?: string;
   healthPort: number;
 }

@@ -18,7 +18,7 @@ import { type Key, keyId, sameKey } from '../naming/key.ts';
 import { quote } from '../naming/quote.ts';
 import { modeNamespaces } from '../policy/assess.ts';
 import { MAX_RELEASES, prefixRivals, violationsOf } from '../policy/name-rules.ts';
-import type { Case, Context } from './context.ts';
+import type { GovernedWrite, WebhookContext } from './context.ts';
 import { checkUnowned } from './guards/unowned-release.ts';
 import { handOverWarnings, unsafeHandOver } from './hand-over.ts';
 import { heldVerdict } from './held-verdict.ts';
@@ -35,7 +35,7 @@ interface Change {
 }
 
 /** Applies the policy's rules and modes to the names that a write adds, and reserves them. */
-export async function claimNames(context: Context, it: Case, extraCheck: ExtraCheck): Promise<Verdict> {
+export async function claimNames(context: WebhookContext, it: GovernedWrite, extraCheck: ExtraCheck): Promise<Verdict> {
   const { write, kind } = it;
   const releases = kind.releasesOf(write.object);
   const had = new Set(write.oldObject && kind.releasesOf(write.oldObject).flatMap(identitiesOf));
@@ -66,7 +66,12 @@ function identitiesOf(release: Release): string[] {
 }
 
 /** Each objection in turn, and last the outcome of the claim. Nothing is written unless the caller reads that far. */
-async function* findings(context: Context, it: Case, change: Change, extraCheck: ExtraCheck): AsyncGenerator<Verdict> {
+async function* findings(
+  context: WebhookContext,
+  it: GovernedWrite,
+  change: Change,
+  extraCheck: ExtraCheck,
+): AsyncGenerator<Verdict> {
   const { added } = change;
   const unsafe = unsafeHandOver(it);
   if (unsafe !== undefined) yield unsafe;
@@ -101,7 +106,11 @@ const FIRST_SYNC_PENDING =
   'helm-tenancy is still recording who holds the existing release names. Try again shortly; ' +
   'if this lasts, ask a cluster admin to check its reconciler.';
 
-async function brokenRules({ kube }: Context, { policy, kind, signal }: Case, added: Release[]): Promise<Verdict[]> {
+async function brokenRules(
+  { kube }: WebhookContext,
+  { policy, kind, signal }: GovernedWrite,
+  added: Release[],
+): Promise<Verdict[]> {
   const rivals = added.slice(0, MAX_RELEASES).flatMap((release) => prefixRivals(policy.names, release));
   const namespaces = await readNamespaces(kube, rivals, signal);
   return violationsOf(policy.names, kind, added, (name) => namespaces(name) !== undefined).map(
@@ -110,8 +119,8 @@ async function brokenRules({ kube }: Context, { policy, kind, signal }: Case, ad
 }
 
 async function take(
-  { kube, ledger }: Context,
-  it: Case,
+  { kube, ledger }: WebhookContext,
+  it: GovernedWrite,
   { added, had }: Change,
   othersInstalled: boolean,
 ): Promise<Verdict> {

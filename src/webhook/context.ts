@@ -12,7 +12,7 @@ import type { ReleaseIndex } from './guards/release-index.ts';
 import type { Write } from './review.ts';
 
 /** What every validating decision shares. */
-export interface Context {
+export interface WebhookContext {
   kube: KubeClient;
   discovery: Discovery;
   records: RecordReader;
@@ -27,7 +27,7 @@ export interface Context {
 }
 
 /** One write to a governed object, under the one policy that decides it. */
-export interface Case {
+export interface GovernedWrite {
   write: Write;
   kind: GovernedKind;
   policy: Policy;

@@ -1,11 +1,11 @@
 import { handOverOffer } from '../claims/holder-check.ts';
 import { textAt } from '../naming/field-values.ts';
 import { HAND_OVER_ANNOTATION, HAND_OVER_FIELD, HAND_OVER_FORMS, offersHandOver } from '../naming/hand-over.ts';
-import type { Case } from './context.ts';
+import type { GovernedWrite } from './context.ts';
 import { deny, type Verdict } from './verdict.ts';
 
 /** Its successor may already run the release, so a holder that offers it must go on keeping it. */
-export function unsafeHandOver({ kind, write: { object, oldObject } }: Case): Verdict | undefined {
+export function unsafeHandOver({ kind, write: { object, oldObject } }: GovernedWrite): Verdict | undefined {
   if (oldObject === undefined || !offersHandOver(oldObject) || !offersHandOver(object)) return undefined;
   // Once it is being deleted, a finalizer that goes is its controller finishing.
   if (oldObject.metadata.deletionTimestamp !== undefined) return undefined;
@@ -19,7 +19,7 @@ export function unsafeHandOver({ kind, write: { object, oldObject } }: Case): Ve
 }
 
 /** Tells whoever writes the annotation why it will not work yet, or what could still undo it. */
-export function handOverWarnings({ kind, write: { object, oldObject } }: Case): string[] {
+export function handOverWarnings({ kind, write: { object, oldObject } }: GovernedWrite): string[] {
   const annotation = textAt(object, ...HAND_OVER_FIELD);
   if (annotation === undefined || annotation === textAt(oldObject, ...HAND_OVER_FIELD)) return [];
   const offer = handOverOffer({ kind, object });

@@ -8,12 +8,12 @@ import { describeHolderTo, parseHolder } from '../naming/holder.ts';
 import { CLUSTER_WIDE, describeScope, sameKey } from '../naming/key.ts';
 import { quote } from '../naming/quote.ts';
 import { describeRelease } from '../policy/name-rules.ts';
-import type { Case } from './context.ts';
+import type { GovernedWrite } from './context.ts';
 import { deny, type Verdict } from './verdict.ts';
 
 /** Says which name, how it was derived, who holds it and what to do. */
 export function heldVerdict(
-  { write, kind }: Case,
+  { write, kind }: GovernedWrite,
   releases: Release[],
   refusal: Refusal,
   /** `storageAlone`: its other keys are free. `named`: the requester may learn who the holder is. */

@@ -7,11 +7,11 @@ import { describeScope, LOCAL_CLUSTER } from '../naming/key.ts';
 import { quote } from '../naming/quote.ts';
 import { describeRelease } from '../policy/name-rules.ts';
 import { claimNames } from './claim-names.ts';
-import type { Case, Context } from './context.ts';
+import type { GovernedWrite, WebhookContext } from './context.ts';
 import { deny, type Verdict, withWarnings } from './verdict.ts';
 
 /** Decides on another controller's object. */
-export async function validateGoverned(context: Context, it: Case): Promise<Verdict> {
+export async function validateGoverned(context: WebhookContext, it: GovernedWrite): Promise<Verdict> {
   const verdict = await claimNames(context, it, (added) => checkRights(context.kube, it, added));
   return verdict.verdict === 'allowed' ? withWarnings(verdict, renameWarnings(it)) : verdict;
 }
@@ -19,7 +19,7 @@ export async function validateGoverned(context: Context, it: Case): Promise<Verd
 /** Otherwise anyone could hold `cert-manager` in its namespace before its owner arrived. */
 async function checkRights(
   kube: KubeClient,
-  { write, kind, signal }: Case,
+  { write, kind, signal }: GovernedWrite,
   added: Release[],
 ): Promise<Verdict | undefined> {
   const { userInfo, object, resource } = write;
@@ -49,7 +49,7 @@ async function checkRights(
   return undefined;
 }
 
-function renameWarnings({ kind, write: { object, oldObject } }: Case): string[] {
+function renameWarnings({ kind, write: { object, oldObject } }: GovernedWrite): string[] {
   if (oldObject === undefined) return [];
   const [before, after] = [kind.releasesOf(oldObject), kind.releasesOf(object)];
   const [dropped] = releasesLeft(kind, oldObject, object);

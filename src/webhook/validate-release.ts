@@ -6,12 +6,12 @@ import type { ReleasePolicy } from '../policy/release-policy.ts';
 import { notAllowed } from '../policy/repository-patterns.ts';
 import { shown } from '../policy/repository-url.ts';
 import { claimNames } from './claim-names.ts';
-import type { Case, Context } from './context.ts';
+import type { GovernedWrite, WebhookContext } from './context.ts';
 import type { Write } from './review.ts';
 import { reviewTargets } from './target-namespaces.ts';
 import { deny, unavailable, type Verdict, withWarnings } from './verdict.ts';
 
-export interface ReleaseContext extends Context {
+export interface ReleaseContext extends WebhookContext {
   /** For an engine whose names are global: refuses a new object whose name a release elsewhere already has. */
   checkExistingRelease?(write: Write, release: ReleaseName, signal: AbortSignal): Promise<Verdict | undefined>;
 }
@@ -20,7 +20,7 @@ export interface ReleaseContext extends Context {
  * Decides on a HelmRelease of ours. The claim comes last, so that a write refused for anything else holds no name.
  * The checks before it hold in every mode, because our reconciler relies on them.
  */
-export async function validateRelease(context: ReleaseContext, it: Case): Promise<Verdict> {
+export async function validateRelease(context: ReleaseContext, it: GovernedWrite): Promise<Verdict> {
   const { write, policy, signal } = it;
   const release = effectiveReleaseName(write.object);
   const releaseName = release.name;

@@ -2,7 +2,7 @@ import type { Mode } from '../api/tenancy-policy.ts';
 import type { PatchOperation } from '../kube/client.ts';
 import { withCode } from '../naming/commands.ts';
 import type { HelmCommand } from '../telemetry/audit.ts';
-import { ALLOW_REASONS, DENY_REASONS, FAULT_REASONS } from './reasons.ts';
+import { type ALLOW_REASONS, type DENY_REASONS, FAULT_REASONS } from './reasons.ts';
 
 export type AllowReason = keyof typeof ALLOW_REASONS;
 export type DenyReason = keyof typeof DENY_REASONS;

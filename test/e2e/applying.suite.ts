@@ -1,9 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { CONFIG_MAPS, PODS, SECRETS, SERVICES, VOLUME_CLAIMS } from '../../src/api/built-in.ts';
-import { condition, type Tenant } from '../lab/tenant.ts';
+import { CONFIG_MAPS, NAMESPACES, PODS, SECRETS, SERVICES, VOLUME_CLAIMS } from '../../src/api/built-in.ts';
+import { condition, soon, type Tenant } from '../lab/tenant.ts';
 import type { TestLab } from '../lab/test-lab.ts';
 import { until } from '../lab/wait.ts';
 import { chartVersions, retiringCrd, uidOf, webhookThatIsDown } from './arrange.ts';
+import { grantEverywhere } from './grants.ts';
 import {
   configMap,
   DEPLOYMENTS,
@@ -315,6 +316,26 @@ export function applying(lab: TestLab): void {
     ])('%s exists after the upgrade', async (_, first, second) => {
       const { a } = await upgraded(first, second);
       expect(await uidOf(a, SECRETS, 's')).toBeDefined();
+    });
+
+    test("a hook's clean-up leaves a Namespace in which someone else has put a claim meanwhile", async () => {
+      const name = `scratch-${Date.now()}`;
+      const annotations = {
+        ...hook('pre-install').annotations,
+        'helm.sh/hook-delete-policy': 'hook-succeeded',
+        'helm.sh/hook-weight': '-1',
+      };
+      const { a, at } = await chartVersions(lab)([
+        { apiVersion: 'v1', kind: 'Namespace', metadata: { name, annotations } },
+        endlessHook('pre-install'),
+      ]);
+      await grantEverywhere(lab, a, ['', 'helm.bitnami.com']);
+      await a.create('app', at(1));
+      await until('the hook', () => uidOf(a, PODS, 'endless'));
+      await lab.cluster.admin.create(VOLUME_CLAIMS, volumeClaim('theirs', { namespace: name }), soon());
+      await a.setStatus('pod/endless', { phase: 'Succeeded' });
+      await a.reaches('app', 'Deployed');
+      expect((await lab.cluster.admin.get(NAMESPACES, { name }, soon()))?.metadata.deletionTimestamp).toBeUndefined();
     });
 
     test("a hook's object has an owner like any other", async () => {

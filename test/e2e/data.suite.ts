@@ -245,9 +245,9 @@ export function data(lab: TestLab): void {
     const ofAnotherRelease = (object: KubeObject) => withHelmOwnership(object, { name: 'other', namespace: 'default' });
 
     test.each([
-      ['claim', VOLUME_CLAIMS, volumeClaim('theirs')],
-      ['Secret', SECRETS, ofAnotherRelease(secret('theirs', {}))],
-    ])("no consent deletes a namespace that holds someone else's %s", async (_, resource, theirs) => {
+      ["someone else's claim", VOLUME_CLAIMS, volumeClaim('theirs')],
+      ["someone else's Secret", SECRETS, ofAnotherRelease(secret('theirs', {}))],
+    ])('no consent deletes a namespace that holds %s', async (_, resource, theirs) => {
       const name = `${resource.plural}-${Date.now()}`;
       const { a, at } = await tenantWith(
         [configMap('own'), { apiVersion: 'v1', kind: 'Namespace', metadata: { name } }],
@@ -263,6 +263,29 @@ export function data(lab: TestLab): void {
       await a.patch('app', { spec: at(2) });
       await a.reaches('app', 'Deployed');
       expect(await a.event('LeftBehind')).toContain("someone else's");
+      expect((await lab.cluster.admin.get(NAMESPACES, { name }, soon()))?.metadata.deletionTimestamp).toBeUndefined();
+    });
+
+    test('deleting the HelmRelease leaves a namespace that holds a kept claim', async () => {
+      const name = `keeping-${Date.now()}`;
+      const kept = volumeClaim('data', { namespace: name, annotations: { 'helm.sh/resource-policy': 'keep' } });
+      const { a, at } = await tenantWith(
+        [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name } }],
+        [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name } }, kept],
+      );
+      await grantEverywhere(lab, a, ['', 'helm.bitnami.com']);
+      await a.install('app', at(1));
+      await lab.cluster.kubectl([
+        'create',
+        'rolebinding',
+        'user',
+        '--clusterrole=edit',
+        `--user=${a.namespace}`,
+        `-n=${name}`,
+      ]);
+      await until('the binding', () => a.patch('app', { spec: { ...at(2), targetNamespaces: [name] } }));
+      await a.reaches('app', 'Deployed');
+      await a.remove('app');
       expect((await lab.cluster.admin.get(NAMESPACES, { name }, soon()))?.metadata.deletionTimestamp).toBeUndefined();
     });
 

@@ -1,8 +1,9 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { SECRETS, VOLUME_CLAIMS } from '../../src/api/built-in.ts';
+import { PODS, SECRETS, SERVICE_ACCOUNTS, VOLUME_CLAIMS } from '../../src/api/built-in.ts';
 import { blocks, shell } from '../docs/pages.ts';
 import { claimOf } from '../lab/claims.ts';
 import { argo, crossplane, fleetBundle, flux, k3s, ours } from '../lab/governed.ts';
@@ -17,6 +18,7 @@ import { byFlux, helmUser, QUIETLY, refused, SETTINGS, succeeded, summaryOf } fr
 import { DATABASES, guardsSuite } from './guards.suite.ts';
 import {
   configMap,
+  endlessHook,
   failingHook,
   hook,
   rbac,
@@ -243,18 +245,50 @@ test("neither a rollback nor an uninstall deletes a CRD whose objects own someon
   succeeded(await helm('uninstall operator'));
 });
 
-test("an uninstall takes its Namespace with its own claims, but not with someone else's", async () => {
+test("an uninstall takes its Namespace with its own claims, but not with someone else's or a kept one", async () => {
   const { a, chart, helmAs } = await helmUser(lab, 4);
   const helm = (command: string) => helmAs('someone', command);
-  const namespace = `${a.namespace}-made`;
+  const [namespace, { admin }] = [`${a.namespace}-made`, lab.cluster];
   const made = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } };
   const db = { ...statefulSet('db'), metadata: { name: 'db', namespace } };
-  succeeded(await helm(`install app ${await chart('app', made, db, volumeClaim('own', { namespace }))}`));
-  for (const name of ['data-db-0', 'theirs'])
-    await lab.cluster.admin.create(VOLUME_CLAIMS, volumeClaim(name, { namespace }), soon());
-  expect(await helm('uninstall app')).toMatchObject(refused('DataAtRisk'));
-  await lab.cluster.admin.delete(VOLUME_CLAIMS, { namespace, name: 'theirs' }, soon());
+  const claims = [volumeClaim('own', { namespace }), volumeClaim('hook', { namespace, ...hook('post-install') })];
+  succeeded(await helm(`install app ${await chart('app', made, db, ...claims)}`));
+  await until('its account', () => admin.get(SERVICE_ACCOUNTS, { namespace, name: 'default' }, soon()));
+  const { uid } = (await admin.create(PODS, { ...endlessHook(''), metadata: { namespace, name: 'web' } }, soon()))
+    .metadata;
+  const pod = { apiVersion: 'v1', kind: 'Pod', name: 'web', uid };
+  await admin.create(VOLUME_CLAIMS, volumeClaim('web-scratch', { namespace, ownerReferences: [pod] }), soon());
+  await admin.create(VOLUME_CLAIMS, volumeClaim('data-db-0', { namespace }), soon());
+  const uninstallBeside = async (name: string, metadata = {}) => {
+    await admin.create(VOLUME_CLAIMS, volumeClaim(name, { namespace, ...metadata }), soon());
+    const { stderr } = await helm('uninstall app');
+    await admin.mark(
+      VOLUME_CLAIMS,
+      { namespace, name },
+      { annotations: { 'helm-tenancy.dev/allow-delete': 'true', 'helm.sh/resource-policy': null } },
+      soon(),
+    );
+    return stderr;
+  };
+  expect(await uninstallBeside('data-orders-db-0')).toContain('[DataAtRisk]');
+  expect(await uninstallBeside('data-db-1', { annotations: { 'helm.sh/resource-policy': 'keep' } })).toContain(
+    '[DataAtRisk]',
+  );
   succeeded(await helm('uninstall app'));
+});
+
+test("a failed upgrade's rollback deletes the release object that it made, unless that has found an older release", async () => {
+  const { a, chart, helmAs } = await helmUser(lab, 4);
+  const helm = (command: string) => helmAs('someone', command);
+  const failing = (name: string) => chart('apps', SETTINGS, flux.object(`${a.namespace}/${name}`), failingHook('bad'));
+  succeeded(await helm(`install db ${await chart('db', ...byFlux(a, 'db', DATA))}`));
+  succeeded(await helm(`install apps ${await chart('apps', SETTINGS)}`));
+  expect((await helm(`upgrade apps ${await failing('web')} --rollback-on-failure`)).stderr).toContain(
+    'has been rolled back',
+  );
+  // Creation times are cut to the second.
+  await setTimeout(2000);
+  expect(await helm(`upgrade apps ${await failing('db')} --rollback-on-failure`)).toMatchObject(refused('DataAtRisk'));
 });
 
 test('a Fleet bundle may not be renamed away from a release with data', async () => {

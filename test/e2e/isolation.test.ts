@@ -1,9 +1,11 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { CONFIG_MAPS } from '../../src/api/built-in.ts';
+import { CONFIG_MAPS, NAMESPACES } from '../../src/api/built-in.ts';
+import { HELM_RELEASES } from '../../src/api/helm-release.ts';
 import { RELEASE_CLAIMS, type ReleaseClaim } from '../../src/api/release-claim.ts';
 import { SILENCE_TIMEOUT_MS } from '../../src/charts/limits.ts';
+import { pathOf } from '../../src/kube/client.ts';
 import { NOISE, readyForNoise } from '../lab/noisy.ts';
 import { ownMemoryMiB, watchPeakMemory } from '../lab/process-tree.ts';
 import { condition, soon, type Tenant } from '../lab/tenant.ts';
@@ -19,6 +21,14 @@ const metric = (name: string): Promise<number> => lab.product.metric('reconciler
 
 const mainMiB = (): number => ownMemoryMiB(lab.cluster.processes.pid('reconciler'));
 
+/** Ends a tenant's releases as the namespace controller would, without the five seconds that it waits first. */
+async function silence({ namespace }: Tenant): Promise<void> {
+  const { admin } = lab.cluster;
+  await admin.delete(NAMESPACES, { name: namespace }, soon());
+  await admin.call({ method: 'DELETE', path: pathOf(HELM_RELEASES, { namespace }), signal: soon() });
+  await until('its releases to go', async () => (await admin.list(HELM_RELEASES, { namespace }, soon())).length === 0);
+}
+
 /** Makes the noise, and has a neighbour install and delete a release with a hook beside it. */
 async function beside(name: keyof typeof NOISE): Promise<[Tenant, ...Tenant[]]> {
   await lab.charts.publish('neighbour', templates(configMap('one'), configMap('first', hook('pre-install'))));
@@ -27,7 +37,7 @@ async function beside(name: keyof typeof NOISE): Promise<[Tenant, ...Tenant[]]> 
   onTestFinished(async () => {
     expect(peak()).toBeLessThan(1536);
     expect(lab.cluster.processes.log('reconciler')).not.toContain('Lease is not held');
-    await Promise.all(noisy.map((tenant) => tenant.tearDown()));
+    await Promise.all(noisy.map(silence));
   }, 300_000);
   await quiet.install('app', { chartName: 'neighbour' });
   await quiet.remove('app');

@@ -17,9 +17,9 @@ import type { Discovery } from '../../src/kube/discovery.ts';
 import { ARGO_CD } from '../../src/naming/adapters/argo-cd.ts';
 import { keysOf } from '../../src/naming/governed-kind.ts';
 import { compilePolicy } from '../../src/policy/policy.ts';
-import type { Release } from '../../src/releases/release.ts';
+import type { OpenedRelease } from '../../src/releases/release.ts';
 import { render, renderFailure } from '../../src/releases/render.ts';
-import { summaryOf, wholeTextOf } from '../../src/releases/report/compose.ts';
+import { publicMessageOf, wholeTextOf } from '../../src/releases/report/compose.ts';
 import { oneLine } from '../../src/releases/report/status.ts';
 import { MemoryApi } from '../kube/memory-api.ts';
 import { chartArchive } from '../lab/chart-repository.ts';
@@ -70,7 +70,7 @@ const template = fc.oneof(
 );
 
 /** Real Helm in the real sandbox. With no cluster, every rendering is an offline one. */
-function release(): Release {
+function release(): OpenedRelease {
   const api = new MemoryApi();
   api.intercept = () => ({ gitVersion: 'v1.34.0' });
   const credentials = { server: 'https://127.0.0.1:1', access: async () => ({ tls: {} }) } as unknown as Credentials;
@@ -79,7 +79,7 @@ function release(): Release {
   const deployer = new Deployer(request, { kube: api.kube, own: api.kube }, discovery, soon());
   const helm = helmIn(work, 4, sandboxIn(work, { niceness: 0 }));
   const engine = helmRenderer({ request, deployer, helm, untilDeleted: soon() } as EngineContext, credentials);
-  return { request, deployer, engine } as Release;
+  return { request, deployer, engine } as OpenedRelease;
 }
 
 test('rendering ends in objects or in a message that is fit to show, whatever the chart and its values', async () => {
@@ -90,7 +90,7 @@ test('rendering ends in objects or in a message that is fit to show, whatever th
     const result = await render(source, { action: 'install', offline: [] }, [], release()).catch((error: unknown) =>
       error instanceof ReleaseFailure ? error : renderFailure(source)(error),
     );
-    const message = result instanceof ReleaseFailure ? `${summaryOf(result)} ${wholeTextOf(result)}` : undefined;
+    const message = result instanceof ReleaseFailure ? `${publicMessageOf(result)} ${wholeTextOf(result)}` : undefined;
     outcomes.add(message === undefined ? 'objects' : 'message');
     expect(oneLine(message ?? '')).not.toMatch(/hunter2|[\p{Cc}\p{Cf}\p{Cs}]/iu);
   });

@@ -61,6 +61,15 @@ async function apiServer(
   return { host, kubeconfig, kube, call, requests };
 }
 
+test("an auth provider's token is sent", async () => {
+  const claims = Buffer.from(JSON.stringify({ exp: Date.now() / 1000 + 3600 })).toString('base64url');
+  const { call, requests } = await apiServer({
+    'auth-provider': { name: 'oidc', config: { 'id-token': `a.${claims}.c` } },
+  });
+  await call();
+  expect(requests[0]?.headers.authorization).toBe(`Bearer a.${claims}.c`);
+});
+
 describe('the cluster is the one that kubectl picks', () => {
   const staging = configOf('staging', { server: 'https://127.0.0.1:1' });
   const production = configOf('production', { server: 'https://127.0.0.1:2' });

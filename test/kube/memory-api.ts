@@ -1,6 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import type { Resource } from '../../src/api/object.ts';
-import { type Address, type Draft, KubeClient, pathOf } from '../../src/kube/client.ts';
+import { type Address, KubeClient, type ObjectToWrite, pathOf } from '../../src/kube/client.ts';
 import { KubeError } from '../../src/kube/errors.ts';
 import type { Call, Transport } from '../../src/kube/transport.ts';
 
@@ -13,13 +13,13 @@ const refusal = (code: number, reason: string, name: string) =>
  */
 export class MemoryApi {
   readonly kube = new KubeClient(this as unknown as Transport);
-  readonly clock = { now: () => Date.now() };
+  readonly clock = { now: () => Date.now(), timestamp: (): string => new Date(this.clock.now()).toISOString() };
   /** The method of each call that reached it, watches apart. */
   readonly methods: string[] = [];
   /** Runs before each call. It may wait, throw, or give the answer. */
   intercept: (call: Call) => unknown = () => undefined;
-  readonly #objects = new Map<string, Draft>();
-  readonly #history: { collection: string; type: string; object: Draft }[] = [];
+  readonly #objects = new Map<string, ObjectToWrite>();
+  readonly #history: { collection: string; type: string; object: ObjectToWrite }[] = [];
   readonly #changes = new EventEmitter();
 
   /** From now on, every call fails as when nothing listens. */
@@ -32,7 +32,7 @@ export class MemoryApi {
   }
 
   /** Stores an object behind the back of the code under test. */
-  put(resource: Resource, draft: Draft): void {
+  put(resource: Resource, draft: ObjectToWrite): void {
     this.#write(pathOf(resource, draft.metadata), 'MODIFIED', draft);
   }
 
@@ -73,7 +73,7 @@ export class MemoryApi {
     }
   }
 
-  #write(path: string, type: string, draft: Draft): Draft {
+  #write(path: string, type: string, draft: ObjectToWrite): ObjectToWrite {
     const object = { ...draft, metadata: { ...draft.metadata, resourceVersion: String(this.#history.length + 1) } };
     if (type === 'DELETED') this.#objects.delete(path);
     else this.#objects.set(path, object);

@@ -5,7 +5,8 @@ const text = { type: 'string' };
 const struct = (properties: object) => ({ type: 'object', properties });
 const list = (items: object) => ({ type: 'array', items });
 const map = (additionalProperties: object) => ({ type: 'object', additionalProperties });
-const loose = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
+const PRESERVE = 'x-kubernetes-preserve-unknown-fields';
+const loose = { type: 'object', [PRESERVE]: true };
 const crd = (spec: object, name = 'v1') => ({
   apiVersion: 'apiextensions.k8s.io/v1',
   kind: 'CustomResourceDefinition',
@@ -21,7 +22,16 @@ test.each<[string, object, object, object, string[]]>([
   ['what took any field still does', loose, a, { ...loose, ...a }, ['spec.*']],
   ['as does what was a map', map(text), a, { ...loose, ...a }, ['spec.*']],
   ['a schema that takes any field needs nothing', a, loose, loose, []],
-  ['a field that changes its type is the new one', a, text, text, []],
+  ['a text that becomes an object loses nothing', text, a, a, []],
+  ['an object that becomes a text takes both', a, text, { [PRESERVE]: true }, ['spec.*']],
+  [
+    'so does one that becomes a value of such a map',
+    struct({ a: b }),
+    map(text),
+    map({ [PRESERVE]: true }),
+    ['spec.a.*'],
+  ],
+  ['a dropped field is no longer filled in', struct({ a: { ...text, default: 'x' } }), b, both, ['spec.a']],
 ])('%s', (_, live, wanted, expected, kept) => {
   const chart = structuredClone(crd(wanted));
   expect(withLiveFields(chart, crd(live))).toEqual({ object: crd(expected), kept });
@@ -30,4 +40,15 @@ test.each<[string, object, object, object, string[]]>([
 
 test('each version has its own fields', () => {
   expect(withLiveFields(crd(b, 'v2'), crd(a))).toEqual({ object: crd(b, 'v2'), kept: [] });
+});
+
+test.each([
+  ['None', both],
+  ['Webhook', b],
+])('under the conversion %s, a new storage version has the fields %j', (strategy, expected) => {
+  const storing = ({ spec, ...rest }: ReturnType<typeof crd>) => ({
+    ...rest,
+    spec: { conversion: { strategy }, versions: spec.versions.map((it) => ({ ...it, storage: true })) },
+  });
+  expect(withLiveFields(storing(crd(b, 'v2')), storing(crd(a))).object).toEqual(storing(crd(expected, 'v2')));
 });

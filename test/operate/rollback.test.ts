@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { rollbackTarget } from '../../src/operate/actions.ts';
+import { rollbackTarget } from '../../src/operate/rollback.ts';
 import type { Revision } from '../../src/plan/revision.ts';
 
 /** From statuses that have the oldest first. */

@@ -128,3 +128,10 @@ test("an upgrade keeps the label of spec.protect, and a repair keeps Tiller's la
   expect(sent(configMap('a'), live).metadata.labels).toEqual({ ...labels, [MANAGED_BY]: 'Helm' });
   expect(sent(configMap('a'), live, { action: 'repair' }).metadata.labels).toEqual(labels);
 });
+
+test.each(['upgrade', 'repair'] as const)("a change by %s does not turn a volume's Retain into Delete", (action) => {
+  const volume = (persistentVolumeReclaimPolicy: string) =>
+    object('v1/PersistentVolume', 'pv', { spec: { persistentVolumeReclaimPolicy } });
+  expect(sent(volume('Delete'), ours(volume('Retain')), { action }).spec).toEqual(volume('Retain')['spec']);
+  expect(sent(volume('Retain'), ours(volume('Delete')), { action }).spec).toEqual(volume('Retain')['spec']);
+});

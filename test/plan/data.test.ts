@@ -1,5 +1,4 @@
 import { describe, expect, test } from 'vitest';
-import { ADOPT_ANNOTATION } from '../../src/api/helm-release.ts';
 import type { KubeObject } from '../../src/api/object.ts';
 import type { VolumeClaim } from '../../src/kube/volume-claims.ts';
 import { RESOURCE_POLICY } from '../../src/manifest/data.ts';
@@ -232,12 +231,7 @@ describe('the rollback of a failed upgrade meets', () => {
     ['a claim that it created long ago', { ...undoing(data, AFTER), progress: {} }, 'leave data (data)'],
     ['an older claim, whatever the consent', { ...undoing(data, BEFORE), rules: anything }, 'leave data (data)'],
     ['a claim that it was handed', undoing(data, AFTER, ['uid-data']), 'leave data (found)'],
-    ['a HelmRelease that it created', undoing(child, AFTER), 'delete db'],
-    [
-      'one that has adopted a release',
-      undoing(annotated(child, { [ADOPT_ANNOTATION]: 'true' }), AFTER),
-      'leave db (data)',
-    ],
+    ['a HelmRelease that it created, which may have found an older release', undoing(child, AFTER), 'leave db (data)'],
     ['any other object that it found', undoing(configMap('a'), BEFORE, ['uid-a']), 'leave a (found)'],
     [
       'a new owner of a new claim',

@@ -6,7 +6,7 @@ import { ReleaseFailure } from '../../src/api/failure.ts';
 import { readChart } from '../../src/charts/packed-chart.ts';
 import { quote } from '../../src/naming/quote.ts';
 import { renderFailure } from '../../src/releases/render.ts';
-import { compose, summaryOf, wholeTextOf } from '../../src/releases/report/compose.ts';
+import { compose, publicMessageOf, wholeTextOf } from '../../src/releases/report/compose.ts';
 import { describeFault } from '../../src/releases/report/failures.ts';
 import { oneLine } from '../../src/releases/report/status.ts';
 import { chartArchive } from '../lab/chart-repository.ts';
@@ -50,8 +50,8 @@ describe.each([3, 4] as const)('an error of Helm %i, where a Secret went in', (m
     };
     const source = { chart: await readChart(archive), values: [values], secretInputs: true };
     const failure = (await helm.run(run, soon()).catch(renderFailure(source))) as ReleaseFailure;
-    expect(summaryOf(failure)).toContain(expected);
-    expect(summaryOf(failure)).not.toContain('hunter2');
+    expect(publicMessageOf(failure)).toContain(expected);
+    expect(publicMessageOf(failure)).not.toContain('hunter2');
     expect(wholeTextOf(failure)).toBeUndefined();
   });
 });
@@ -87,7 +87,10 @@ test.each([
     said: 'hunter2: field is immutable',
     secretInputs,
   });
-  expect([summaryOf(failure), wholeTextOf(failure)]).toEqual(['The upgrade failed. Cause: field is immutable', whole]);
+  expect([publicMessageOf(failure), wholeTextOf(failure)]).toEqual([
+    'The upgrade failed. Cause: field is immutable',
+    whole,
+  ]);
 });
 
 test('a fault that nobody foresaw is told by its kind and place, and does not quote its input', async () => {

@@ -107,7 +107,7 @@ function helmEngine(context: EngineContext, credentials: Credentials, lists: Rec
       const [latest] = records.listed;
       const version = latest === undefined ? 1 : numberOf(latest) + (draft.inPlace ? 0 : 1);
       const firstDeployed = latest && (await records.read(numberOf(latest))).info.first_deployed;
-      const now = new Date(deployer.kube.clock.now()).toISOString();
+      const now = deployer.kube.clock.timestamp();
       const record = withProgress(pendingRecord(draft, { release, version, firstDeployed, now }), snapshot.progress);
       await announce(version);
       await records.create(record, labelsFor(draft, version, mark, latest), snapshot.target);

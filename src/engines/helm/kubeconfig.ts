@@ -1,4 +1,4 @@
-import { Deployer } from '../../deployer/deployer.ts';
+import type { Deployer } from '../../deployer/deployer.ts';
 import type { Credentials } from '../../kube/credentials.ts';
 
 /**

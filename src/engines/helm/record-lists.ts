@@ -1,7 +1,7 @@
 import { SECRETS } from '../../api/built-in.ts';
 import type { ObjectMeta } from '../../api/object.ts';
 import { Batcher } from '../../async/batcher.ts';
-import { Deployer } from '../../deployer/deployer.ts';
+import type { Deployer } from '../../deployer/deployer.ts';
 import { EngineError } from '../engine-error.ts';
 import { numberOf } from './record.ts';
 

@@ -41,13 +41,16 @@ export function revisionIn(metadata: ObjectMeta): Revision {
     .enum(['install', 'upgrade', 'rollback'])
     .safeParse(/^pending-(.*)/.exec(labels['status'] ?? '')?.[1]).data;
   return {
-    ...{ number, namespace, status: statusOf(labels['status']), resumable },
-    ...{ owner: markIn(labels), inputs: labels[INPUTS_KEY], pin: labels[PIN_KEY] },
-    ...{
-      isInstall: number === 1,
-      isRollback: labels[ROLLBACK_LABEL] === String(number),
-      protected: PROTECTED_LABEL in labels,
-    },
+    number,
+    namespace,
+    status: statusOf(labels['status']),
+    resumable,
+    owner: markIn(labels),
+    inputs: labels[INPUTS_KEY],
+    pin: labels[PIN_KEY],
+    isInstall: number === 1,
+    isRollback: labels[ROLLBACK_LABEL] === String(number),
+    protected: PROTECTED_LABEL in labels,
   };
 }
 
@@ -93,8 +96,11 @@ export function pendingRecord(draft: Draft, { release, version, firstDeployed, n
     ...release,
     version,
     info: {
-      ...{ first_deployed: firstDeployed ?? now, last_deployed: now, notes },
-      ...{ status: `pending-${draft.action}`, description: descriptions[draft.action] },
+      first_deployed: firstDeployed ?? now,
+      last_deployed: now,
+      notes,
+      status: `pending-${draft.action}`,
+      description: descriptions[draft.action],
     },
     chart: {
       metadata: { ...metadata, annotations: annotationsOf(draft) },

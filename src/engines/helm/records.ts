@@ -13,7 +13,7 @@ import { MIB } from '../../sandbox/limits.ts';
 import type { EngineContext } from '../engine.ts';
 import { EngineError } from '../engine-error.ts';
 import { numberOf, storedIn } from './record.ts';
-import { RecordLists } from './record-lists.ts';
+import type { RecordLists } from './record-lists.ts';
 import { yamlReader } from './yaml-reader.ts';
 
 /** A Secret holds 1 MiB. The rest is room for the hooks' runs and the progress, which are written later. */

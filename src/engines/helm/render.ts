@@ -5,7 +5,14 @@ import { helmRecord, manifestIn } from '../../manifest/helm-record.ts';
 import { hookOf, isHook } from '../../manifest/hooks.ts';
 import { objectsIn, parseManifest, readObjects } from '../../manifest/objects.ts';
 import type { Rendered } from '../../manifest/refs.ts';
-import type { Engine, EngineContext, Rendering, RenderMode, Source } from '../engine.ts';
+import {
+  bareDetails,
+  type Engine,
+  type EngineContext,
+  type Rendering,
+  type RenderMode,
+  type Source,
+} from '../engine.ts';
 import { EngineError, invalidValues } from '../engine-error.ts';
 import { kubeconfigFor } from './kubeconfig.ts';
 import { KUBECONFIG_FILE } from './program.ts';
@@ -46,11 +53,7 @@ export function helmRenderer(context: EngineContext, credentials: Credentials): 
     return {
       objects: documents.filter((it) => !areHooks(it)).flat(),
       hooks: documents.filter(areHooks).map((objects) => hookOf(objects)),
-      chart: {
-        metadata: { name: source.chart.chartName, version: source.chart.chartVersion },
-        defaultValues: {},
-        notes: '',
-      },
+      chart: bareDetails(source),
       values: source.values,
     };
   }

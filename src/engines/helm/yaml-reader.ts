@@ -3,7 +3,7 @@ import { Batcher } from '../../async/batcher.ts';
 import { packChart } from '../../charts/archive.ts';
 import type { ReadYaml } from '../../manifest/objects.ts';
 import { digest } from '../../naming/digest.ts';
-import { HelmProgram } from './program.ts';
+import type { HelmProgram } from './program.ts';
 
 const TEMPLATE =
   '{{ range $id, $text := .Files.Glob "doc-*" }}\n{{ $id }}: {{ toString $text | fromYaml | toJson | b64enc }}{{ end }}';

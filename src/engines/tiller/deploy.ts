@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { ReleaseFailure } from '../../api/failure.ts';
 import { isRecord, type KubeObject } from '../../api/object.ts';
 import { mapConcurrently } from '../../async/map-concurrently.ts';
-import { Deployer } from '../../deployer/deployer.ts';
+import type { Deployer } from '../../deployer/deployer.ts';
 import { Execution, NO_JOURNAL } from '../../deployer/execute.ts';
 import { observe } from '../../deployer/observe.ts';
 import type { ReleaseRequest } from '../../deployer/request.ts';
@@ -27,12 +27,12 @@ import { busySeconds, chartFor } from './chart.ts';
 import { doomedByTiller, hooksLeftAlone } from './checks.ts';
 import { encodeChart } from './encoder.ts';
 import { deployedIn, manifestsOf } from './revision.ts';
-import { Session } from './session.ts';
+import type { TillerSession } from './session.ts';
 import { holdBack, letGo } from './sparing.ts';
-import { TillerStorage } from './storage.ts';
+import type { TillerStorage } from './storage.ts';
 
 export interface Tiller extends EngineContext {
-  session: Session;
+  session: TillerSession;
   storage: TillerStorage;
 }
 
@@ -102,7 +102,13 @@ async function callsFor(draft: Draft, plan: Plan, { request, deployer, helm }: T
 
 /** The fields in which a step keeps the live value, whatever its object says. */
 function heldPaths({ object, body }: ApplyStep): Path[] {
-  return ['spec.replicas', 'spec.ordinals', 'spec.resources.requests.storage', 'spec.versions']
+  return [
+    'spec.replicas',
+    'spec.ordinals',
+    'spec.resources.requests.storage',
+    'spec.versions',
+    'spec.persistentVolumeReclaimPolicy',
+  ]
     .map(parsePath)
     .filter((path) => !isDeepStrictEqual(valueAt(object, ...path), valueAt(body, ...path)));
 }

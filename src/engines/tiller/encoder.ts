@@ -2,13 +2,13 @@ import { ReleaseFailure } from '../../api/failure.ts';
 import { isRecord } from '../../api/object.ts';
 import type { ChartFiles } from '../../charts/archive.ts';
 import { splitDocuments } from '../../manifest/documents.ts';
-import { parseLikeGo } from '../../manifest/go-yaml.ts';
 import { literalYaml } from '../../manifest/literal-yaml.ts';
+import { readDocument } from '../../manifest/objects.ts';
 import { mergeDocuments, overlay, type Table } from '../../manifest/values.ts';
 import type { Chart, Config } from '../../tiller/messages.ts';
 import type { Source } from '../engine.ts';
 import { invalidValues } from '../engine-error.ts';
-import { HelmProgram } from '../helm/program.ts';
+import type { HelmProgram } from '../helm/program.ts';
 import { helmVersionPicker } from '../helm/versions.ts';
 import { yamlReader } from '../helm/yaml-reader.ts';
 import { type LoadedChart, loadChart, type ReadTable } from './load-chart.ts';
@@ -30,7 +30,7 @@ export async function encodeChart(
 ): Promise<Encoded> {
   const readYaml = yamlReader(helm, signal);
   const readTable: ReadTable = async (text) => {
-    const { value } = parseLikeGo(text) ?? { value: await readYaml(text).catch(notYaml) };
+    const value = await readDocument(text, readYaml).catch(notYaml);
     return value === null ? {} : isRecord(value) ? value : undefined;
   };
   // To Helm 2 a range that is missing or malformed matches nothing.

@@ -6,7 +6,7 @@ import { placedOutside } from '../../manifest/refs.ts';
 import { parseValues } from '../../manifest/values.ts';
 import { planOf } from '../../plan/plan.ts';
 import type { Revision, Stored } from '../../plan/revision.ts';
-import { TillerClient } from '../../tiller/client.ts';
+import type { TillerClient } from '../../tiller/client.ts';
 import type { Engine, EngineContext, OpenEngine } from '../engine.ts';
 import { EngineError, failureOf } from '../engine-error.ts';
 import { yamlReader } from '../helm/yaml-reader.ts';
@@ -16,7 +16,7 @@ import { deployByTiller, manifestOf, rollBackByTiller, type Tiller } from './dep
 import { checkSpelling, type Misreadings, misreadingsOf } from './misreadings.ts';
 import { tillerRenderer } from './render.ts';
 import { begunAt, isPending, isStuck, manifestsOf, parseRelease, revisionOf, supersededByFailure } from './revision.ts';
-import { Session } from './session.ts';
+import { TillerSession } from './session.ts';
 import { TillerStorage } from './storage.ts';
 import { withTakeOver } from './take-over.ts';
 import { uninstallByTiller } from './uninstall.ts';
@@ -31,7 +31,7 @@ export function tillerEngines(client: TillerClient): OpenEngine {
 function tillerEngine(client: TillerClient, context: EngineContext): Engine {
   const { request, deployer, helm } = context;
   const { release } = request.owner;
-  const session = new Session(client, context);
+  const session = new TillerSession(client, context);
   const storage = new TillerStorage(session, request.owner);
   const tiller: Tiller = { ...context, session, storage };
   const readYaml = yamlReader(helm, deployer.signal);
@@ -46,12 +46,10 @@ function tillerEngine(client: TillerClient, context: EngineContext): Engine {
       ...(await deployer.locateStored(parsed.manifest)),
       ...notesIn(metadata.annotations),
       chart: { metadata, defaultValues: parseValues(values?.raw ?? ''), notes: record.info.status.notes },
-      ...{
-        values: [record.config?.raw ?? ''],
-        revision,
-        deployedAt: begunAt(record),
-        description: record.info.description,
-      },
+      values: [record.config?.raw ?? ''],
+      revision,
+      deployedAt: begunAt(record),
+      description: record.info.description,
     };
     misreadings.set(stored, parsed.misreadings);
     return stored;

@@ -8,7 +8,7 @@ import { yamlReader } from '../helm/yaml-reader.ts';
 import { type Encoded, encodeChart } from './encoder.ts';
 import { quarantined } from './quarantine.ts';
 import { parseRelease } from './revision.ts';
-import type { Session } from './session.ts';
+import type { TillerSession } from './session.ts';
 
 // A dry run with a crd-install hook does not ask whether the cluster serves the chart's kinds.
 const SKIP_VALIDATION = 'kind: SkipValidation\nmetadata:\n  annotations:\n    helm.sh/hook: crd-install';
@@ -21,7 +21,7 @@ function crdFiles({ files, dependencies }: Chart): string[] {
 }
 
 /** Renders by dry run. crd-install hooks count as CRDs, which the reconciler applies itself and never deletes. */
-export function tillerRenderer(session: Session, context: EngineContext): Pick<Engine, 'render' | 'renderCrds'> {
+export function tillerRenderer(session: TillerSession, context: EngineContext): Pick<Engine, 'render' | 'renderCrds'> {
   const { helm, memo, untilDeleted: signal } = context;
   const { release } = context.request.owner;
   const readYaml = yamlReader(helm, signal);

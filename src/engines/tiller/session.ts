@@ -12,7 +12,7 @@ const APPLY_SECONDS = 30;
 const UNKNOWN_BUSY_SECONDS = 300;
 
 /** One pass's calls to Tiller about its release, and what they tell of whether Tiller is still working on it. */
-export class Session {
+export class TillerSession {
   readonly #client: TillerClient;
   readonly #context: EngineContext;
   readonly #name: string;

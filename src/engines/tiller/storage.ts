@@ -5,17 +5,17 @@ import { asRefusal, EngineError } from '../engine-error.ts';
 import { INPUTS_KEY } from '../notes.ts';
 import { inertChart, isInert, type Purpose, verbatimChart } from './inert-revision.ts';
 import { deployedIn, isPending, isStuck } from './revision.ts';
-import { Session } from './session.ts';
+import type { TillerSession } from './session.ts';
 
 type History = [Release, ...Release[]];
 
 /** Tiller's records of one release. Tiller has no call that edits one, so each change here is a further revision. */
 export class TillerStorage {
-  readonly #session: Session;
+  readonly #session: TillerSession;
   readonly #release: Owner['release'];
   readonly #mark: OwnerMark;
 
-  constructor(session: Session, { release, mark }: Owner) {
+  constructor(session: TillerSession, { release, mark }: Owner) {
     this.#mark = mark;
     this.#session = session;
     this.#release = release;

@@ -1,10 +1,9 @@
 import { marksOf } from '../../engines/notes.ts';
 import { begunAt, eventOf, manifestsOf } from '../../engines/tiller/revision.ts';
 import type { Secret } from '../../kube/secret-data.ts';
-import { parseLikeGo } from '../../manifest/go-yaml.ts';
 import { decodeRecord, recordHookOf, recordSecret } from '../../manifest/helm-record.ts';
 import { hookOf } from '../../manifest/hooks.ts';
-import { type ReadYaml, readObjects } from '../../manifest/objects.ts';
+import { type ReadYaml, readDocument, readObjects } from '../../manifest/objects.ts';
 import type { OwnerMark } from '../../naming/owner-mark.ts';
 import { MIB } from '../../sandbox/limits.ts';
 import type { Code, File, Release } from '../../tiller/messages.ts';
@@ -32,8 +31,7 @@ export interface Placing {
   firstDeployedAt: number;
 }
 
-export async function helmSecret(release: Release, placing: Placing, readLooseYaml: ReadYaml): Promise<Secret> {
-  const readYaml: ReadYaml = async (text) => (parseLikeGo(text) ?? { value: await readLooseYaml(text) }).value;
+export async function helmSecret(release: Release, placing: Placing, readYaml: ReadYaml): Promise<Secret> {
   const { name, namespace, version, info, chart, hooks } = release;
   const status = info.status.code === 'DEPLOYED' && !placing.isLatest ? 'superseded' : STATUSES[info.status.code];
   const { engine: _engine, tillerVersion: _tillerVersion, ...metadata } = chart.metadata;
@@ -53,11 +51,11 @@ export async function helmSecret(release: Release, placing: Placing, readLooseYa
       metadata: { ...metadata, apiVersion: metadata['apiVersion'] || 'v1', type: 'application' },
       templates: filesOf(chart.templates),
       files: filesOf(chart.files),
-      values: await readYaml(chart.values?.raw ?? ''),
+      values: await readDocument(chart.values?.raw ?? '', readYaml),
     },
-    config: await readYaml(release.config?.raw ?? ''),
+    config: await readDocument(release.config?.raw ?? '', readYaml),
     manifest: manifestsOf(release).manifest,
-    hooks: await Promise.all(hooks.map((hook) => helmHook(hook, readLooseYaml))),
+    hooks: await Promise.all(hooks.map((hook) => helmHook(hook, readYaml))),
   };
   return recordSecret(record, marksOf(placing, placing.owner));
 }

@@ -5,7 +5,7 @@ import { mapConcurrently } from '../../async/map-concurrently.ts';
 import { yamlReader } from '../../engines/helm/yaml-reader.ts';
 import { INPUTS_KEY } from '../../engines/notes.ts';
 import { begunAt, manifestsOf, revisionOf } from '../../engines/tiller/revision.ts';
-import type { Draft } from '../../kube/client.ts';
+import type { ObjectToWrite } from '../../kube/client.ts';
 import type { Secret } from '../../kube/secret-data.ts';
 import { readObjects } from '../../manifest/objects.ts';
 import { describeAll, without } from '../../manifest/refs.ts';
@@ -13,7 +13,7 @@ import { valueAt } from '../../naming/field-values.ts';
 import { markIn, sameMark } from '../../naming/owner-mark.ts';
 import { standings } from '../../plan/ownership.ts';
 import { desiredOf } from '../../releases/desired.ts';
-import type { Release } from '../../releases/release.ts';
+import type { OpenedRelease } from '../../releases/release.ts';
 import type { Release as TillerRelease } from '../../tiller/messages.ts';
 import type { Session } from '../session.ts';
 import { deployedAt, helmSecret } from './helm-record.ts';
@@ -21,7 +21,7 @@ import { deployedAt, helmSecret } from './helm-record.ts';
 /** What is still to be written for one release. `records` is empty once it is converted. */
 export interface Conversion {
   /** Newest first. One with a resourceVersion replaces what an earlier run wrote. */
-  records: Draft[];
+  records: ObjectToWrite[];
   /** Its live objects, which get Helm's marks. */
   objects: { resource: Resource; live: KubeObject }[];
 }
@@ -31,7 +31,7 @@ const NOTHING: Conversion = { records: [], objects: [] };
 /** Throws, with the reason, for a release that cannot be converted as it is. `history` is Tiller's, newest first. */
 export async function planConversion(
   history: [TillerRelease, ...TillerRelease[]],
-  opened: Release,
+  opened: OpenedRelease,
   session: Session,
 ): Promise<Conversion> {
   const [latest] = history;
@@ -41,7 +41,7 @@ export async function planConversion(
   checkConvertible(history, opened);
 
   const firstDeployedAt = Math.min(...history.map(begunAt));
-  const records: Draft[] = [];
+  const records: ObjectToWrite[] = [];
   for (const release of history) {
     const isLatest = release === latest;
     const inputs =
@@ -61,7 +61,7 @@ export async function planConversion(
 /** What an earlier run wrote, by revision, unless Helm has made revisions of its own since. */
 async function helmRecords(
   history: [TillerRelease, ...TillerRelease[]],
-  { deployer, request }: Release,
+  { deployer, request }: OpenedRelease,
 ): Promise<Map<number, Secret> | 'moved on'> {
   const { release, mark } = request.owner;
   const selection = { namespace: deployer.namespace, labelSelector: `owner=helm,name=${release.name}` };
@@ -81,7 +81,7 @@ async function helmRecords(
   return byRevision;
 }
 
-function checkConvertible(history: [TillerRelease, ...TillerRelease[]], { request }: Release): void {
+function checkConvertible(history: [TillerRelease, ...TillerRelease[]], { request }: OpenedRelease): void {
   const [{ version, info }] = history;
   // helm-crd marked nothing. Its revisions are the object's once the reconciler has reported them as that.
   const mark = history.map(({ chart }) => markIn(chart.metadata.annotations)).find(Boolean);
@@ -92,7 +92,7 @@ function checkConvertible(history: [TillerRelease, ...TillerRelease[]], { reques
 }
 
 /** For one of helm-crd's revisions. With the spec's digest, the Helm engine finds nothing to upgrade. */
-async function inputsIfReady({ version }: TillerRelease, opened: Release): Promise<string | undefined> {
+async function inputsIfReady({ version }: TillerRelease, opened: OpenedRelease): Promise<string | undefined> {
   const { object } = opened.request;
   return isReadyAt(object, version) ? (await desiredOf(opened)).inputs : undefined;
 }
@@ -104,7 +104,7 @@ function isReadyAt({ metadata, status }: HelmRelease, revision: number): boolean
 
 async function objectsToMark(
   latest: TillerRelease,
-  { deployer, request, helm }: Release,
+  { deployer, request, helm }: OpenedRelease,
   { warn }: Session,
 ): Promise<Conversion['objects']> {
   const { owner } = request;

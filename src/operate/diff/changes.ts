@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ObjectRef } from '../../api/helm-release.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { mapConcurrently } from '../../async/map-concurrently.ts';
-import { Deployer } from '../../deployer/deployer.ts';
+import type { Deployer } from '../../deployer/deployer.ts';
 import { hooksOn, objectsOf } from '../../manifest/hooks.ts';
 import { type Located, refId } from '../../manifest/refs.ts';
 import { valueAt } from '../../naming/field-values.ts';

@@ -9,7 +9,7 @@ import { literalYaml } from '../../manifest/literal-yaml.ts';
 import type { Located } from '../../manifest/refs.ts';
 import { parseValues } from '../../manifest/values.ts';
 import { desiredOf } from '../../releases/desired.ts';
-import type { Release } from '../../releases/release.ts';
+import type { OpenedRelease } from '../../releases/release.ts';
 import { fetchSource, render, servedWith } from '../../releases/render.ts';
 
 const LETTERS = 'abcdefghijklmnopqrstuvwxyz';
@@ -18,7 +18,7 @@ const LETTERS = 'abcdefghijklmnopqrstuvwxyz';
  * A spec's objects from a rendering that no Secret went into: its values are replaced, and `lookup` finds nothing.
  * What another rendering has in common with this one cannot have come from a Secret. Empty if it fails.
  */
-export async function renderWithDummies(spec: HelmReleaseSpec, release: Release): Promise<Located[]> {
+export async function renderWithDummies(spec: HelmReleaseSpec, release: OpenedRelease): Promise<Located[]> {
   try {
     const desired = await desiredOf(release, spec);
     const source = await fetchSource(desired, release);

@@ -13,12 +13,12 @@ import { awaitDependencies } from '../../releases/dependencies.ts';
 import { desiredOf, missingTarget, validSpec } from '../../releases/desired.ts';
 import { newerChart } from '../../releases/interval.ts';
 import { type Proposal, propose } from '../../releases/propose.ts';
-import { historyOf, type Release } from '../../releases/release.ts';
+import { historyOf, type OpenedRelease } from '../../releases/release.ts';
 import { type Outcome, targetMissing } from '../../releases/report/outcomes.ts';
 import type { HelmSession } from '../helm-session.ts';
 
 /** What the reconciler would propose next, if anything. Where it would stop before that, this throws its failure. */
-export async function nextProposal(opened: Release, session: HelmSession): Promise<Proposal | undefined> {
+export async function nextProposal(opened: OpenedRelease, session: HelmSession): Promise<Proposal | undefined> {
   const { warn } = session;
   const { object, owner } = opened.request;
   if (object.metadata.deletionTimestamp !== undefined)
@@ -55,7 +55,7 @@ export async function nextProposal(opened: Release, session: HelmSession): Promi
 
 /** The object that hands the name over to this one, if any. It throws if another keeps the name. */
 async function predecessorOf(
-  { engine, request }: Release,
+  { engine, request }: OpenedRelease,
   { kube, policy, signal }: HelmSession,
 ): Promise<string | undefined> {
   const { object } = request;

@@ -10,9 +10,9 @@ import { standings } from '../../plan/ownership.ts';
 import type { Need } from '../../plan/step.ts';
 import { desiredOf } from '../../releases/desired.ts';
 import { type Proposal, propose } from '../../releases/propose.ts';
-import { historyOf, liveRevisions, type Release } from '../../releases/release.ts';
+import { historyOf, liveRevisions, type OpenedRelease } from '../../releases/release.ts';
 import { fetchSource, render, servedWith } from '../../releases/render.ts';
-import { summaryOf, wholeTextOf } from '../../releases/report/compose.ts';
+import { publicMessageOf, wholeTextOf } from '../../releases/report/compose.ts';
 import type { Session } from '../session.ts';
 
 /** Every object that a release touches over its life, and what it does to each. */
@@ -21,14 +21,14 @@ export interface Reach {
   objects: Located[];
 }
 
-export async function reachOf(release: Release, { warn }: Session): Promise<Reach> {
+export async function reachOf(release: OpenedRelease, { warn }: Session): Promise<Reach> {
   const { request, deployer } = release;
   const { metadata, status } = request.object;
   const history = await historyOf(release);
   const proposal =
     metadata.deletionTimestamp === undefined ? await propose(await desiredOf(release), history, release) : undefined;
   if (proposal?.failure !== undefined && allObjects(proposal.draft).length === 0)
-    throw new Error(wholeTextOf(proposal.failure) ?? summaryOf(proposal.failure));
+    throw new Error(wholeTextOf(proposal.failure) ?? publicMessageOf(proposal.failure));
   const next = proposal ? await managedBy(proposal, release, warn) : [];
 
   // A rollback puts back what an upgrade drops, and the status knows of what neither lists any more.
@@ -73,7 +73,7 @@ export async function reachOf(release: Release, { warn }: Session): Promise<Reac
  */
 async function managedBy(
   { plan, snapshot, source }: Proposal,
-  release: Release,
+  release: OpenedRelease,
   warn: Session['warn'],
 ): Promise<Located[]> {
   const { deployer } = release;

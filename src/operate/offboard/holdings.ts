@@ -7,11 +7,13 @@ import { hasCode, ignoring } from '../../kube/errors.ts';
 import { listVolumeClaims } from '../../kube/volume-claims.ts';
 import { isJudgedBySpec, whyHoldsData } from '../../manifest/data.ts';
 import { isHook } from '../../manifest/hooks.ts';
+import { RELEASE_NAME, RELEASE_NAMESPACE } from '../../manifest/ownership.ts';
 import { refId } from '../../manifest/refs.ts';
 import { valueAt } from '../../naming/field-values.ts';
 import { parseHolder } from '../../naming/holder.ts';
 import { OWNER_NAMESPACE_LABEL } from '../../naming/owner-mark.ts';
 import type { Policy } from '../../policy/policy.ts';
+import { HELM_OBJECTS } from '../../records/live-objects.ts';
 import { GRANT_NAMESPACE_LABEL } from '../grant/objects.ts';
 import type { Session } from '../session.ts';
 
@@ -108,13 +110,13 @@ async function objectsOf(
   const unlisted = new Set<string>();
   function consider(it: Found, unmarkedIsOurs: boolean): void {
     const { annotations, labels } = it.live.metadata;
-    const home = annotations?.['meta.helm.sh/release-namespace'] ?? labels?.[OWNER_NAMESPACE_LABEL];
+    const home = annotations?.[RELEASE_NAMESPACE] ?? labels?.[OWNER_NAMESPACE_LABEL];
     const ours = home === undefined ? unmarkedIsOurs : home === namespace;
     if (ours && it.ref.namespace !== namespace && !isDerived(it)) objects.set(refId(it.ref), it);
   }
 
   for (const resource of await discovery.all(signal)) {
-    for (const labelSelector of ['app.kubernetes.io/managed-by=Helm', `${OWNER_NAMESPACE_LABEL}=${namespace}`]) {
+    for (const labelSelector of [HELM_OBJECTS.labelSelector, `${OWNER_NAMESPACE_LABEL}=${namespace}`]) {
       const listed = await kube
         .list(resource, { labelSelector, metadataOnly: true }, signal)
         .catch((error: unknown) => {
@@ -135,6 +137,6 @@ async function objectsOf(
 
 /** Controllers copy marks to what they make, and remove that again themselves. */
 function isDerived({ ref, live }: Found): boolean {
-  const isCopy = ref.kind === 'Endpoints' && live.metadata.annotations?.['meta.helm.sh/release-name'] === undefined;
+  const isCopy = ref.kind === 'Endpoints' && live.metadata.annotations?.[RELEASE_NAME] === undefined;
   return isCopy || ref.kind === 'PodMetrics' || valueAt(live.metadata, 'ownerReferences', '0') !== undefined;
 }

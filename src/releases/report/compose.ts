@@ -1,4 +1,4 @@
-import { ReleaseFailure } from '../../api/failure.ts';
+import type { ReleaseFailure } from '../../api/failure.ts';
 
 // Builds a message out of an error's structure: template, line, object, field and kind of error. Each part is a word
 // of ours, a name, or text that stands in the chart itself, so no part can be a value however it was spelt.
@@ -81,7 +81,7 @@ export function bounded(said: string, most = MAX_SAID): string {
 }
 
 /** All that Events and logs may show of a failure, since more people read those than the spec. */
-export function summaryOf({ message, details: { said, inChart = () => false } }: ReleaseFailure): string {
+export function publicMessageOf({ message, details: { said, inChart = () => false } }: ReleaseFailure): string {
   return said === undefined ? message : withCause(message, compose(bounded(said), inChart));
 }
 

@@ -1,6 +1,6 @@
 import { SECRETS } from '../../api/built-in.ts';
 import type { HelmRelease } from '../../api/helm-release.ts';
-import { Deployer } from '../../deployer/deployer.ts';
+import type { Deployer } from '../../deployer/deployer.ts';
 import { hasCode, ignoring } from '../../kube/errors.ts';
 import { encodeSecretData, type Secret } from '../../kube/secret-data.ts';
 import { shorten } from '../../naming/digest.ts';

@@ -1,6 +1,6 @@
 import { type FailureReason, ReleaseFailure } from '../../api/failure.ts';
 import { EngineError, EngineUnavailable, failureOf } from '../../engines/engine-error.ts';
-import { hasCode, KubeError, messageOf } from '../../kube/errors.ts';
+import { hasCode, isDeniedByRbac, KubeError, messageOf } from '../../kube/errors.ts';
 import { startOf } from '../../naming/quote.ts';
 
 /** For `.catch`: a failure, or a refusal by the engine or the API server, becomes a value. A fault stays an error. */
@@ -10,7 +10,7 @@ export function asFailure(reason: FailureReason): (error: unknown) => ReleaseFai
     if (error instanceof EngineError) return failureOf(error, reason);
     // A write that can quote values goes through `refusedWrite`, so these name only the call.
     if (hasCode(error, 400, 403, 413, 422))
-      return new ReleaseFailure(error.message.includes(' is forbidden: User "') ? 'Forbidden' : reason, error.message);
+      return new ReleaseFailure(isDeniedByRbac(error.message) ? 'Forbidden' : reason, error.message);
     throw error;
   };
 }

@@ -1,11 +1,11 @@
-import { type FailureReason, ReleaseFailure } from '../../api/failure.ts';
+import type { FailureReason, ReleaseFailure } from '../../api/failure.ts';
 import { ADOPT_ANNOTATION } from '../../api/helm-release.ts';
 import type { Waiting } from '../../deployer/context.ts';
 import type { Owner } from '../../manifest/ownership.ts';
 import { OWNER_NAME_LABEL } from '../../naming/owner-mark.ts';
 import type { Revision } from '../../plan/revision.ts';
 import { CHANGED_BY_HAND } from '../decide/by-hand.ts';
-import { summaryOf } from './compose.ts';
+import { publicMessageOf } from './compose.ts';
 import type { Observed, Readiness, StatusFields } from './status.ts';
 
 /** How a pass ends. */
@@ -34,7 +34,7 @@ export const SUSPENDED: Outcome = {
 };
 
 export function notReady(failure: ReleaseFailure, stalled = false): Readiness {
-  return { status: 'False', reason: failure.reason, message: summaryOf(failure), stalled, failure };
+  return { status: 'False', reason: failure.reason, message: publicMessageOf(failure), stalled, failure };
 }
 
 /** The pass ends at a running hook or workload. A watch brings the next. */

@@ -11,7 +11,7 @@ import {
 } from '../../api/helm-release.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { Waiting } from '../../deployer/context.ts';
-import { Deployer } from '../../deployer/deployer.ts';
+import type { Deployer } from '../../deployer/deployer.ts';
 import type { ReleaseRequest } from '../../deployer/request.ts';
 import { EngineUnavailable } from '../../engines/engine-error.ts';
 import type { PatchOperation } from '../../kube/client.ts';
@@ -20,8 +20,8 @@ import type { RecordEvent } from '../../kube/events.ts';
 import { holderId } from '../../naming/holder.ts';
 import type { Notice } from '../../plan/step.ts';
 import { type Audit, type ChartId, millisecondsSince, type ReleaseRecord } from '../../telemetry/audit.ts';
-import { ReconcilerMetrics } from '../../telemetry/reconciler-metrics.ts';
-import { bounded, summaryOf, wholeTextOf } from './compose.ts';
+import type { ReconcilerMetrics } from '../../telemetry/reconciler-metrics.ts';
+import { bounded, publicMessageOf, wholeTextOf } from './compose.ts';
 import { dropError, ERROR_KEY, errorSecretName, storeError } from './error-secret.ts';
 import { asFailure, describeFault } from './failures.ts';
 import type { Outcome } from './outcomes.ts';
@@ -175,7 +175,13 @@ export class Reporter {
     const durationMs = millisecondsSince(started);
     if (result instanceof ReleaseFailure) {
       const failure = result.reason === 'ApplyFailed' ? result.with({ reason: failed }) : result;
-      this.audit(chart, { action, outcome: 'failed', reason: failure.reason, message: summaryOf(failure), durationMs });
+      this.audit(chart, {
+        action,
+        outcome: 'failed',
+        reason: failure.reason,
+        message: publicMessageOf(failure),
+        durationMs,
+      });
       throw failure;
     }
     if (result !== undefined) return result;

@@ -1,4 +1,4 @@
-import { type FailureReason, ReleaseFailure } from '../../api/failure.ts';
+import type { FailureReason, ReleaseFailure } from '../../api/failure.ts';
 import { type Condition, findCondition, type HelmRelease, type HelmReleaseStatus } from '../../api/helm-release.ts';
 import { printable, startOf } from '../../naming/quote.ts';
 import { effectiveReleaseName } from '../../naming/release-name.ts';

@@ -1,4 +1,5 @@
 import { REPLACE_CHART } from '../../api/release-summary.ts';
+import { recordName } from '../../manifest/helm-record.ts';
 import { annotateCommand, shellWord } from '../../naming/commands.ts';
 import { refTo } from '../../naming/governed-kind.ts';
 import { quote } from '../../naming/quote.ts';
@@ -22,7 +23,7 @@ export async function guardChart(command: Command): Promise<Verdict | undefined>
   if (owners.some(({ kind, object }) => kind.reinstalls?.changesChartInPlace?.(object))) return undefined;
 
   const owner = controlledBy(command);
-  const stored = { ...record, name: `sh.helm.release.v1.${release.name}.v${current.number}` };
+  const stored = { ...record, name: recordName(release, current.number) };
   const consent = `${REPLACE_CHART}=${chart}`;
   return deny(
     'ChartChanged',

@@ -73,7 +73,7 @@ async function changeBy(command: Command): Promise<(summary: Summary) => Summary
   if (listing === undefined) return (summary) => summary;
   const attempt = summarize(revision, listing.chart, await withCreated(command, listing.objects));
   const earlier = command.summary?.neverDeployed ? command.summary.attempt : undefined;
-  attempt.since = earlier?.since ?? new Date(command.context.kube.clock.now()).toISOString();
+  attempt.since = earlier?.since ?? command.context.kube.clock.timestamp();
   const base = action === 'install' ? attempt : baseOf(action, command.summary);
   if (!attempt.partial && (base === undefined || base.partial)) attempt.baseUnseen = true;
   const controlled = controlledBy(command);

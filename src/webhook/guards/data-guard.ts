@@ -9,11 +9,11 @@ import { distinctRefs, refId } from '../../manifest/refs.ts';
 import { valueAt } from '../../naming/field-values.ts';
 import { quote } from '../../naming/quote.ts';
 import {
-  type AtRisk,
+  allowDeleteCommand,
   annotateAtRisk,
   describeAtRisk,
+  type FoundData,
   hasDataFromBefore,
-  letGo,
   mayBeDeleted,
   wasMadeBy,
 } from '../../records/data-at-risk.ts';
@@ -48,7 +48,7 @@ async function guardHooks(command: Command, { hooks }: Listing): Promise<Verdict
   const now = await replacedOn((event) => event.endsWith(`-${action}`));
   // Helm makes way for a test or a delete hook before it writes any record, so this is the last moment to refuse one.
   const later = await replacedOn((event) => LATER_EVENT.test(event));
-  const isLeftover = ({ annotations }: AtRisk): boolean => LATER_EVENT.test(annotations[HOOK_ANNOTATION] ?? '');
+  const isLeftover = ({ annotations }: FoundData): boolean => LATER_EVENT.test(annotations[HOOK_ANNOTATION] ?? '');
   const replaced = [...now, ...later.filter((it) => !isLeftover(it))].filter(
     (it) => !mayBeDeleted(it) && !it.annotations[HOOK_DELETE_POLICY]?.includes('hook-succeeded'),
   );
@@ -56,7 +56,7 @@ async function guardHooks(command: Command, { hooks }: Listing): Promise<Verdict
   return deny(
     'DataAtRisk',
     `a hook of this ${action} of release ${quote(release.name)} would delete ${describeAtRisk(replaced)}. ` +
-      `To keep it, take that hook out of the chart. To let it go: ${letGo(replaced)}`,
+      `To keep it, take that hook out of the chart. To let it go: ${allowDeleteCommand(replaced)}`,
   );
 }
 
@@ -80,7 +80,7 @@ async function guardRevision(
     (it) => it.annotations[RESOURCE_POLICY] !== 'keep' && !mayBeDeleted(it),
   );
   const older = unasked.filter((it) => !wasMadeBy(undone, release, it));
-  const deleted = older.length > 0 ? older : await takingOthersClaims(command.live, unasked, before);
+  const deleted = older.length > 0 ? older : await takingOthersClaims(command, unasked, before);
   const what = `this ${action} of release ${quote(release.name)} would`;
   if (deleted.length > 0) {
     return deny(
@@ -90,15 +90,18 @@ async function guardRevision(
     );
   }
   const scaled = (await scaledDown(command, listing, before)).filter(
-    (it) => !mayBeDeleted(it) && (undone?.since === undefined || hasDataFromBefore(undone, it)),
+    (it) => !mayBeDeleted(it) && (undone?.since === undefined || hasDataFromBefore(undone, it.dependents)),
   );
   if (scaled.length === 0) return undefined;
-  return deny('DataAtRisk', `${what} scale down ${describeAtRisk(scaled)}. To let them go: ${letGo(scaled)}`);
+  return deny(
+    'DataAtRisk',
+    `${what} scale down ${describeAtRisk(scaled)}. To let them go: ${allowDeleteCommand(scaled)}`,
+  );
 }
 
-async function scaledDown(command: Command, listing: Listing, before: ListedObject[]): Promise<AtRisk[]> {
+async function scaledDown(command: Command, listing: Listing, before: ListedObject[]): Promise<FoundData[]> {
   const { context, signal } = command;
-  const found: AtRisk[] = [];
+  const found: FoundData[] = [];
   for (const { whenScaled, start, ...object } of listing.objects.filter(isStatefulSet)) {
     const earlier = before.find((it) => refId(it) === refId(object));
     const live = await context.kube.get(STATEFUL_SETS, object, signal);
@@ -115,8 +118,8 @@ async function scaledDown(command: Command, listing: Listing, before: ListedObje
     const after = { ...live, spec: { ...(live['spec'] as object), ...changed } };
     const why = whyScalingLosesData(live, after);
     if (why === undefined || !(await isVisible(command, object))) continue;
-    const claims = claimsScaledAway(live, after, await listVolumeClaims(context, object.namespace, signal));
-    found.push({ object, why, annotations: live.metadata.annotations ?? {}, claims });
+    const dependents = claimsScaledAway(live, after, await listVolumeClaims(context, object.namespace, signal));
+    found.push({ object, why, annotations: live.metadata.annotations ?? {}, dependents });
   }
   return found;
 }

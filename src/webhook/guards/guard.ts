@@ -1,7 +1,7 @@
 import type { KubeObject } from '../../api/object.ts';
 import { governedKind } from '../../policy/policy.ts';
 import { LiveObjects } from '../../records/live-objects.ts';
-import type { Context } from '../context.ts';
+import type { WebhookContext } from '../context.ts';
 import type { AdmissionRequest } from '../review.ts';
 import { allow, type Verdict } from '../verdict.ts';
 import { guardEdit } from './edit-guard.ts';
@@ -33,7 +33,7 @@ const HANDLERS = new Map<string, Handler>([
 
 /** Decides on a review that came to one of the guards' webhooks. It never rejects, and a fault admits. */
 export async function guard(
-  context: Context,
+  context: WebhookContext,
   { webhook, token }: GuardAddress,
   request: AdmissionRequest,
   signal: AbortSignal,

@@ -9,7 +9,7 @@ import { HAND_OVER_ANNOTATION } from '../../naming/hand-over.ts';
 import { quote } from '../../naming/quote.ts';
 import { releaseNameProblem } from '../../naming/release-name.ts';
 import { type StoredRelease, sameRelease } from '../../naming/stored-release.ts';
-import { marksOn, newestOf, objectsOf } from '../../records/summary.ts';
+import { marksOn, newestOf, objectsListedIn } from '../../records/summary.ts';
 import type { Command } from './review.ts';
 
 // Which of a release's objects another release has.
@@ -76,7 +76,7 @@ async function* listedByOthers(
     );
     for (const { metadata, spec } of [...atHome, ...visiting.filter((it) => it !== undefined)]) {
       const owner = { namespace: metadata.namespace ?? '', name: metadata.name };
-      const theirs = new Set(objectsOf(spec).map(refId));
+      const theirs = new Set(objectsListedIn(spec).map(refId));
       const held = nearby.filter((it) => theirs.has(refId(it)));
       if (held.length === 0 || sameRelease(owner, release) || !(await live.showsRunning(owner, spec))) continue;
       const isOffered = (it: ListedObject) => spec.liveMarks?.[refId(it)]?.[HAND_OVER_ANNOTATION] === offerTo(release);
@@ -87,5 +87,5 @@ async function* listedByOthers(
 
 function lists(summary: Summary, object: ListedObject): boolean {
   const id = refId(object);
-  return objectsOf(summary).some((it) => refId(it) === id);
+  return objectsListedIn(summary).some((it) => refId(it) === id);
 }

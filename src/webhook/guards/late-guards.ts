@@ -1,6 +1,6 @@
 import type { KubeObject } from '../../api/object.ts';
 import { listVolumeClaims } from '../../kube/volume-claims.ts';
-import { claimsGoingWith, RESOURCE_POLICY, whyHoldsData, whyScalingLosesData } from '../../manifest/data.ts';
+import { RESOURCE_POLICY, whyHoldsData, whyScalingLosesData } from '../../manifest/data.ts';
 import { isStatefulSet } from '../../manifest/kinds.ts';
 import { isOnlyHelms } from '../../manifest/managed-fields.ts';
 import { annotatedRelease } from '../../manifest/ownership.ts';
@@ -9,7 +9,13 @@ import { withCode } from '../../naming/commands.ts';
 import { sameType } from '../../naming/governed-kind.ts';
 import { quote } from '../../naming/quote.ts';
 import { releaseNameProblem } from '../../naming/release-name.ts';
-import { describeAtRisk, hasDataFromBefore, letGo, mayBeDeleted } from '../../records/data-at-risk.ts';
+import {
+  allowDeleteCommand,
+  dependentsOf,
+  describeAtRisk,
+  hasDataFromBefore,
+  mayBeDeleted,
+} from '../../records/data-at-risk.ts';
 import { COMMON_KINDS, releaseShownBy } from '../../records/live-objects.ts';
 import { allow, deny, type Verdict, withWarnings } from '../verdict.ts';
 import { type GuardReview, reviewedRef, underGuard } from './review.ts';
@@ -43,8 +49,7 @@ export async function guardDropped(review: GuardReview, live: KubeObject): Promi
   if (!isCleanUp && !isUnseenDrop) return undefined;
 
   const claims = await listVolumeClaims(context, live.metadata.namespace, signal);
-  const taken = { claims: claimsGoingWith(live, claims), annotations: live.metadata.annotations ?? {} };
-  if (isCleanUp && !hasDataFromBefore(attempt, taken)) return undefined;
+  if (isCleanUp && !hasDataFromBefore(attempt, await dependentsOf(review.live, live, claims, policy))) return undefined;
   const why = whyHoldsData(live, claims, policy);
   const words = (what: string) =>
     `this would delete ${what}, whose data is older than revision ${attempt.number} of release ${quote(release.name)}. ` +
@@ -74,10 +79,10 @@ async function objection(
     object: reviewedRef(review.request, live),
     why,
     annotations: live.metadata.annotations ?? {},
-    claims: [],
+    dependents: [],
   };
   if (data === undefined || mayBeDeleted(found)) return undefined;
-  const message = `${words(describeAtRisk([found]))}. To let the data go: ${letGo([found])}`;
+  const message = `${words(describeAtRisk([found]))}. To let the data go: ${allowDeleteCommand([found])}`;
   const releaseName = annotatedRelease(live.metadata)?.name;
   return underGuard(review, data, deny('DataAtRisk', message, { releaseName }), undefined);
 }

@@ -4,7 +4,7 @@ import { annotatedRelease } from '../../manifest/ownership.ts';
 import { refId } from '../../manifest/refs.ts';
 import { releaseNameProblem } from '../../naming/release-name.ts';
 import { marksIn } from '../../records/listing.ts';
-import { newestOf, objectsOf } from '../../records/summary.ts';
+import { newestOf, objectsListedIn } from '../../records/summary.ts';
 import { allow, type Verdict } from '../verdict.ts';
 import { type GuardReview, reviewedRef } from './review.ts';
 
@@ -26,7 +26,7 @@ export async function noteMarks({ context, request, signal }: GuardReview, objec
     const isAtHome =
       metadata.namespace === release.namespace && Object.keys(stored?.liveMarks ?? {}).length < MAX_UNLISTED;
     const summary = stored ?? { storageNamespace: release.namespace };
-    const isListed = objectsOf(summary).some((it) => refId(it) === id);
+    const isListed = objectsListedIn(summary).some((it) => refId(it) === id);
     if (!isListed && !(isAtHome && newestOf(summary) === undefined)) return stored;
     return {
       ...summary,

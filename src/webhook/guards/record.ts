@@ -13,7 +13,7 @@ import { judgeCommand } from './command.ts';
 import { besideRecord, readRecord, remember, secretsElsewhere, summaryOf } from './known-release.ts';
 import { ownersOf } from './owner-guard.ts';
 import { refusalOf } from './refused-uninstall.ts';
-import { type Action, type GuardReview, reviewedRef } from './review.ts';
+import { type GuardReview, type HelmAction, reviewedRef } from './review.ts';
 
 /** A write to one of Helm's records, as its labels describe it. */
 interface RecordWrite {
@@ -51,7 +51,7 @@ export async function reviewRecord(review: GuardReview, record: KubeObject): Pro
   return allow('Noted');
 }
 
-function actionBegunBy({ status, statusBefore }: RecordWrite): Action | undefined {
+function actionBegunBy({ status, statusBefore }: RecordWrite): HelmAction | undefined {
   if (statusBefore === undefined)
     return (['install', 'upgrade', 'rollback'] as const).find((action) => status === `pending-${action}`);
   return status.startsWith('uninstall') && !statusBefore.startsWith('uninstall') ? 'uninstall' : undefined;
@@ -60,7 +60,7 @@ function actionBegunBy({ status, statusBefore }: RecordWrite): Action | undefine
 async function reviewCommand(
   review: GuardReview,
   { record, storage, number, statusBefore }: RecordWrite,
-  action: Action,
+  action: HelmAction,
 ): Promise<Verdict> {
   const [{ known, reading }, owners] = await Promise.all([
     readRecord(review, record, storage),
@@ -107,7 +107,7 @@ async function noteOutcome(review: GuardReview, write: RecordWrite): Promise<voi
   const restored = statusBefore === undefined;
   // Helm passes a record's labels on to the next revision, so on anyone else's record our mark may be a leftover.
   const mark = byReconciler || restored ? markIn(record.metadata.labels) : undefined;
-  const now = new Date(review.context.kube.clock.now()).toISOString();
+  const now = review.context.kube.clock.timestamp();
   const replaceChart = record.metadata.annotations?.[REPLACE_CHART]?.slice(0, 253);
   const deployed = seen &&
     status === 'deployed' && {

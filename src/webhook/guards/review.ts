@@ -9,29 +9,29 @@ import type { StoredRelease } from '../../naming/stored-release.ts';
 import { modeNamespaces } from '../../policy/assess.ts';
 import { type Guard, guardMode } from '../../policy/guards.ts';
 import type { Policy } from '../../policy/policy.ts';
-import { type AtRisk, holdingData } from '../../records/data-at-risk.ts';
+import { type FoundData, holdingData } from '../../records/data-at-risk.ts';
 import type { Listing } from '../../records/listing.ts';
 import type { LiveObjects } from '../../records/live-objects.ts';
 import type { HelmCommand } from '../../telemetry/audit.ts';
-import type { Context } from '../context.ts';
+import type { WebhookContext } from '../context.ts';
 import { readNamespaces } from '../namespace-facts.ts';
 import type { AdmissionRequest } from '../review.ts';
 import { allow, unavailable, underMode, type Verdict } from '../verdict.ts';
 
 /** One request that the API server sent to the guards, under the one policy that decides it. */
 export interface GuardReview {
-  context: Context;
+  context: WebhookContext;
   request: AdmissionRequest;
   policy: Policy;
   live: LiveObjects;
   signal: AbortSignal;
 }
 
-export type Action = HelmCommand['action'];
+export type HelmAction = HelmCommand['action'];
 
 /** The write to a record with which a command of Helm's begins. Nothing of the release has changed yet. */
 export interface Command extends GuardReview {
-  action: Action;
+  action: HelmAction;
   user: string;
   /** With the namespace of its objects. */
   release: StoredRelease;
@@ -84,7 +84,7 @@ export async function isVisible({ context, request, signal }: GuardReview, objec
 }
 
 /** Which of these objects hold data, as far as the writer may learn that. */
-export async function visibleData(command: Command, objects: ListedObject[]): Promise<AtRisk[]> {
+export async function visibleData(command: Command, objects: ListedObject[]): Promise<FoundData[]> {
   const found = await holdingData(command.live, objects, command);
   const visible = await Promise.all(
     found.map(async ({ object }) => object.namespace === command.release.namespace || isVisible(command, object)),

@@ -3,12 +3,12 @@ import { describeRef, refId } from '../../manifest/refs.ts';
 import { holderId } from '../../naming/holder.ts';
 import { quote } from '../../naming/quote.ts';
 import {
-  type AtRisk,
+  allowDeleteCommand,
   annotateAtRisk,
   deletedByUninstall,
   describeAtRisk,
+  type FoundData,
   isMarkedKeep,
-  letGo,
   mayBeDeleted,
   wasMadeBy,
 } from '../../records/data-at-risk.ts';
@@ -55,7 +55,7 @@ export async function guardUninstall(command: Command, listing: Listing): Promis
     return deny(
       'DataAtRisk',
       `${what} ${describeAtRisk(unasked)}, whose data was there before its failed install. To keep it, ${toKeep}. ` +
-        `To let it go: ${letGo(unasked)}`,
+        `To let it go: ${allowDeleteCommand(unasked)}`,
     );
   }
   const owner = unasked.length > 0 ? await stayingOwner(command) : undefined;
@@ -63,16 +63,16 @@ export async function guardUninstall(command: Command, listing: Listing): Promis
     return deny(
       'DataAtRisk',
       `${what} ${describeAtRisk(unasked)}, although the object that owns the release stays. To keep it, undo what made ` +
-        `its controller uninstall, or have the chart mark it ${RESOURCE_POLICY}=keep. To let it go: ${letGo(unasked)}`,
+        `its controller uninstall, or have the chart mark it ${RESOURCE_POLICY}=keep. To let it go: ${allowDeleteCommand(unasked)}`,
       { holder: owner },
     );
   }
-  const others = await takingOthersClaims(command.live, unconsented, listing.objects);
+  const others = await takingOthersClaims(command, unconsented, [...listing.objects, ...listing.hooks]);
   if (others.length === 0) return undefined;
   return deny(
     'DataAtRisk',
     `${what} ${describeAtRisk(others)}. To keep it, first upgrade to a chart that marks it ${RESOURCE_POLICY}=keep, ` +
-      `and then uninstall. To let it go: ${letGo(others)}`,
+      `and then uninstall. To let it go: ${allowDeleteCommand(others)}`,
   );
 }
 
@@ -86,7 +86,7 @@ function isFailedInstall(command: Command): boolean {
 }
 
 /** Without a summary, what a failed install lists is taken for its own. */
-function wasCreated({ summary, release }: Command, found: AtRisk): boolean {
+function wasCreated({ summary, release }: Command, found: FoundData): boolean {
   return summary?.attempt === undefined || wasMadeBy(summary.attempt, release, found);
 }
 

@@ -13,7 +13,7 @@ import { mildest } from '../../policy/modes.ts';
 import { describeRelease } from '../../policy/name-rules.ts';
 import { LiveObjects } from '../../records/live-objects.ts';
 import { newestOf } from '../../records/summary.ts';
-import type { Case, Context } from '../context.ts';
+import type { GovernedWrite, WebhookContext } from '../context.ts';
 import { liveMode } from '../namespace-facts.ts';
 import { deny, underMode, type Verdict } from '../verdict.ts';
 import { ownersOf } from './owner-guard.ts';
@@ -24,7 +24,11 @@ const RESTORE_GRACE_MS = 600_000;
 const BUDGET_MS = 3000;
 
 /** Refuses a name that a release has which was made by hand, or left behind by another object. */
-export async function checkUnowned(context: Context, it: Case, added: Release[]): Promise<Verdict | undefined> {
+export async function checkUnowned(
+  context: WebhookContext,
+  it: GovernedWrite,
+  added: Release[],
+): Promise<Verdict | undefined> {
   const { kind, policy, write } = it;
   const guard = policy.guards.unowned;
   if (guard === undefined || adoptionOf(write.object.metadata) || isRestored(it)) return undefined;
@@ -49,7 +53,11 @@ export async function checkUnowned(context: Context, it: Case, added: Release[])
   return undefined;
 }
 
-async function isHeldAgainst(context: Context, { kind, write, ...it }: Case, release: StoredRelease): Promise<boolean> {
+async function isHeldAgainst(
+  context: WebhookContext,
+  { kind, write, ...it }: GovernedWrite,
+  release: StoredRelease,
+): Promise<boolean> {
   const signal = AbortSignal.any([it.signal, AbortSignal.timeout(BUDGET_MS)]);
   const live = new LiveObjects(context, signal);
   // An owner mark shortens a long name.
@@ -73,7 +81,7 @@ async function isHeldAgainst(context: Context, { kind, write, ...it }: Case, rel
  * A restore may bring the records back before their owner, and other controllers leave no mark on them. Their objects
  * get a finalizer once they are stored, so one that arrives with the controller's own is a copy.
  */
-function isRestored({ kind, write: { object, oldObject } }: Case): boolean {
+function isRestored({ kind, write: { object, oldObject } }: GovernedWrite): boolean {
   if (oldObject !== undefined || isOurKind(kind)) return false;
   const byVelero = textAt(object, 'metadata', 'labels', 'velero.io/restore-name') !== undefined;
   return (

@@ -59,9 +59,9 @@ spec:
                   type: string
                   description: The object that holds the name, as group/kind/namespace/name.
                 reservedAt:
-                  format: date-time
                   description: When the webhook last admitted a write for the holder that may not have been stored yet.
                   type: string
+                  format: date-time
                 pendingUid:
                   description: The uid whose arrival ends the reservation early.
                   type: string
