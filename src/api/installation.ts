@@ -5,9 +5,6 @@ export const LEASE_NAME = 'helm-tenancy-reconciler';
 export const SYNC_RECORD_NAME = 'helm-tenancy-sync';
 export const ADMISSION_POLICY_NAMES = ['helm-tenancy-protected-objects', 'helm-tenancy-protected-releases'];
 export const ADMISSION_BINDING_NAMES = [...ADMISSION_POLICY_NAMES, 'helm-tenancy-protected-records'];
-/** Version 0.1 had these applied by hand, and one of them may read every Secret. */
-export const OPTIONAL_ROLE_NAMES = ['helm-tenancy-object-guard', 'helm-tenancy-unowned-releases'];
-
 export const MAX_REPLICAS = 16;
 
 /** A reconciler's seat is a number below MAX_REPLICAS. */

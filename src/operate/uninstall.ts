@@ -1,7 +1,6 @@
 import {
   ADMISSION_POLICIES,
   ADMISSION_POLICY_BINDINGS,
-  CLUSTER_ROLES,
   CONFIG_MAPS,
   MUTATING_WEBHOOKS,
   STATEFUL_SETS,
@@ -13,7 +12,6 @@ import {
   ADMISSION_POLICY_NAMES,
   GOVERNED_CONFIGURATION_NAME,
   LEASE_NAME,
-  OPTIONAL_ROLE_NAMES,
   SYNC_RECORD_NAME,
   WEBHOOK_CONFIGURATION_NAME,
 } from '../api/installation.ts';
@@ -70,8 +68,6 @@ export async function uninstall(job: Uninstall): Promise<void> {
     await deleteAll(ADMISSION_POLICY_BINDINGS, ADMISSION_BINDING_NAMES, job);
     await deleteAll(ADMISSION_POLICIES, ADMISSION_POLICY_NAMES, job);
   });
-  // They may have been applied apart from the rest, and would come back into force with a later install.
-  await step('delete the optional roles', () => deleteAll(CLUSTER_ROLES, OPTIONAL_ROLE_NAMES, job));
   await step(`remove the finalizer of ${(await finalized(job)).length} HelmReleases`, () => removeFinalizers(job));
   if (!job.dryRun)
     say('Done. Every release is still running. Now run helm uninstall, or kubectl delete --ignore-not-found -k.');

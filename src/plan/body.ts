@@ -109,6 +109,19 @@ export function withoutStringData(object: KubeObject): KubeObject {
   return texts ? { ...rest, data: { ...(object['data'] as object), ...encodeSecretData(texts) } } : object;
 }
 
+/** The keys of a live Secret that would get another value. */
+export function changedKeys(wanted: KubeObject, live: KubeObject): string[] {
+  const data = isSecret(wanted) ? withoutStringData(wanted)['data'] : undefined;
+  const differs = ([key, value]: [string, unknown]): boolean => {
+    const stored = textAt(live, 'data', key);
+    // A chart may wrap its base64, and the API server stores it in one line.
+    return stored !== undefined && stored !== (textAt(value) ?? '').replace(/\s/g, '');
+  };
+  return Object.entries(isRecord(data) ? data : {})
+    .filter(differs)
+    .map(([key]) => key);
+}
+
 /** Leaving a field out would delete it, so one that is to stay is sent with its live value. */
 export function withLiveValues(wanted: KubeObject, live: KubeObject, paths: Path[]): KubeObject {
   return paths.reduce<unknown>((it, path) => withLiveAt(it, live, path), wanted) as KubeObject;

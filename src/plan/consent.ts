@@ -1,6 +1,5 @@
 import { VOLUME_CLAIMS } from '../api/built-in.ts';
 import { ReleaseFailure } from '../api/failure.ts';
-import type { ObjectRef } from '../api/helm-release.ts';
 import { type KubeObject, type ObjectMeta, wasCreatedSince } from '../api/object.ts';
 import {
   ALLOW_DELETE,
@@ -19,7 +18,7 @@ import { listOf } from '../naming/quote.ts';
 import type { AtRisk } from './parts.ts';
 import type { Stored } from './revision.ts';
 import type { Change, Snapshot } from './snapshot.ts';
-import type { DataLoss, Notice } from './step.ts';
+import type { DataLoss } from './step.ts';
 
 // Whether a step would lose data, and who has allowed that. `manifest/data.ts` says what holds data.
 
@@ -78,11 +77,6 @@ function whoAllows(live: KubeObject, claims: ObjectMeta[], { rules }: Snapshot):
   };
   const ofClaims = claims.map((claim) => consentFor('PersistentVolumeClaim', claim));
   return consentFor(live.kind, live.metadata) ?? (ofClaims.includes(undefined) ? undefined : ofClaims[0]);
-}
-
-export function dataNotice(ref: ObjectRef, { why, allowedBy }: DataLoss, done = 'Deleted'): Notice {
-  const message = `${done} ${describeRef(ref)}, which held data (${why}). That was allowed by ${allowedBy}.`;
-  return { type: 'Warning', reason: 'DataDeleted', action: 'delete-data', message };
 }
 
 export function dataAtRisk(atRisk: AtRisk[], change: Change): ReleaseFailure {

@@ -1,13 +1,13 @@
-import type { ObjectRef } from '../api/helm-release.ts';
 import type { KubeObject } from '../api/object.ts';
-import { isCrd, isNamespace, isSecret } from '../manifest/kinds.ts';
+import { isCrd, isNamespace } from '../manifest/kinds.ts';
 import { isKept } from '../manifest/ownership.ts';
-import { describeRef, refId } from '../manifest/refs.ts';
-import { dataNotice, lossOnDelete, mayUndo, UNDOING, undoneRevision, wasAllCreatedBy } from './consent.ts';
+import { refId } from '../manifest/refs.ts';
+import { lossOnDelete, mayUndo, UNDOING, undoneRevision, wasAllCreatedBy } from './consent.ts';
+import { dataNotice, leftBehindNotice, secretDeletedNotice } from './notices.ts';
 import type { StandingOf } from './ownership.ts';
 import type { Parts } from './parts.ts';
-import { type Action, type Leaving, objectsLeaving, type Snapshot } from './snapshot.ts';
-import type { DeleteStep, LeaveStep, Notice } from './step.ts';
+import { isRevision, type Leaving, objectsLeaving, type Snapshot } from './snapshot.ts';
+import type { DeleteStep, LeaveStep } from './step.ts';
 
 /** Helm's order of kinds for an uninstall. Those that are not listed go last, by name. */
 const UNINSTALL_ORDER = `ValidatingWebhookConfiguration MutatingWebhookConfiguration APIService Ingress IngressClass
@@ -58,45 +58,27 @@ function whyItStays(
 function deletion(it: Leaving, live: KubeObject, snapshot: Snapshot): Partial<Parts> {
   const { action, rules } = snapshot;
   const step: DeleteStep = { ...it, step: 'delete', live };
-  const loss = lossOnDelete(live, snapshot);
-  if (loss === undefined) return { steps: [{ ...step, notice: secretNotice(it.ref, action) }] };
+  const data = lossOnDelete(live, snapshot);
+  if (data === undefined) return { steps: [{ ...step, notice: secretDeletedNotice(it.ref, action) }] };
 
+  const allowed = (allowedBy: string): DeleteStep => ({
+    ...step,
+    data: { ...data, allowedBy },
+    notice: dataNotice(it.ref, { ...data, allowedBy }),
+  });
+  const left = leave(it, live, 'data', `it holds data (${data.why})`);
+  if (rules.asked) return { steps: [allowed('the deletion of the HelmRelease')] };
+  // An automatic rollback must get back to what ran, so it refuses nothing. Consent was for the upgrade, and does not count.
   const failed = undoneRevision(snapshot);
-  const isUndone = failed !== undefined && mayUndo(snapshot) && wasAllCreatedBy(failed, live, snapshot);
-  const asked = rules.asked ? 'the deletion of the HelmRelease' : undefined;
-  const data = {
-    ...loss,
-    allowedBy: asked ?? (failed === undefined ? loss.allowedBy : isUndone ? UNDOING : undefined),
-  };
-  if (data.allowedBy !== undefined) {
-    const allowed = { ...step, data, notice: dataNotice(it.ref, data) };
-    return ['install', 'upgrade'].includes(action) || (action === 'rollback' && !isUndone)
-      ? { last: [allowed] }
-      : { steps: [allowed] };
-  }
-  // These have nothing to refuse: the release is going, has come up, or must get back to what ran.
-  if (action === 'uninstall' || action === 'finish' || failed !== undefined)
-    return { steps: [leave(it, live, 'data', `it holds data (${data.why})`)] };
-  return { steps: [{ ...step, data }], atRisk: [{ ref: it.ref, data }] };
+  if (failed !== undefined)
+    return { steps: [mayUndo(snapshot) && wasAllCreatedBy(failed, live, snapshot) ? allowed(UNDOING) : left] };
+  // A release that is going, or has come up, has no revision to stop or to wait for.
+  if (!isRevision(snapshot)) return { steps: [data.allowedBy ? allowed(data.allowedBy) : left] };
+  return data.allowedBy
+    ? { last: [allowed(data.allowedBy)] }
+    : { steps: [{ ...step, data }], atRisk: [{ ref: it.ref, data }] };
 }
 
 function leave(it: Leaving, live: KubeObject, because: LeaveStep['because'], why?: string): LeaveStep {
-  const message = `${describeRef(it.ref)} was left behind, because ${why}.`;
-  return {
-    ...it,
-    step: 'leave',
-    live,
-    because,
-    notice: why ? { type: 'Warning', reason: 'LeftBehind', message } : undefined,
-  };
-}
-
-/** A chart may render a generated password only at the install. */
-function secretNotice(ref: ObjectRef, action: Action): Notice | undefined {
-  if (action !== 'upgrade' || !isSecret(ref)) return undefined;
-  return {
-    type: 'Warning',
-    reason: 'SecretDeleted',
-    message: `Deleted ${describeRef(ref)}, which the chart no longer renders.`,
-  };
+  return { ...it, step: 'leave', live, because, notice: why ? leftBehindNotice(it.ref, why) : undefined };
 }

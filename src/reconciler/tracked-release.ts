@@ -195,30 +195,35 @@ export class TrackedRelease {
   }
 
   #afterJob(task: Task, result: JobResult, ticket: Ticket): void {
-    const { memo = this.#kept.memo, monitored, nextLookMs, alsoDue, outgrown, interrupted, fault } = result;
-    // A look that did not end has been told of changes that the next one will not be.
-    const unfinished =
-      task === 'monitor' && this.#kept.monitored ? { ...this.#kept.monitored, id: undefined } : this.#kept.monitored;
-    this.#kept = { ...(memo && { memo }), ...((monitored ?? unfinished) && { monitored: monitored ?? unfinished }) };
+    const { nextLookMs, alsoDue, outgrown, interrupted, fault } = result;
+    const hasEnded = outgrown === undefined && !interrupted && fault === undefined;
+    this.#keep(task, result);
+
     const next = this.#next[task];
-    const isOver = outgrown === undefined && !interrupted && fault === undefined;
     next.wasDisplaced = ticket.wasDisplaced;
-    if (outgrown !== undefined) Object.assign(next, { isLarge: true, exceeded: ticket.isLarge ? outgrown : undefined });
-    // While a release fails or is under way, its next job is likely to be as large. The monitor's always is.
-    if (isOver)
-      Object.assign(next, {
-        exceeded: undefined,
-        isLarge: next.isLarge && (task === 'monitor' || nextLookMs !== undefined),
-      });
-    if (!isOver || nextLookMs !== undefined) this.wantIn(task, isOver ? (nextLookMs ?? 0) : interrupted ? 100 : 0);
-    if (
-      task === 'reconcile' &&
-      ticket.queue !== 'reviews' &&
-      (!isOver || result.isUnderWay || (nextLookMs ?? Infinity) <= 1000)
-    )
-      this.#isRoutine = false;
-    if (alsoDue === 'reconcile') this.#isRoutine = false;
+    if (outgrown !== undefined) {
+      next.isLarge = true;
+      next.exceeded = ticket.isLarge ? outgrown : undefined;
+    } else if (hasEnded) {
+      // While a release fails or is under way, its next job is likely to be as large. The monitor's always is.
+      next.isLarge &&= task === 'monitor' || nextLookMs !== undefined;
+      next.exceeded = undefined;
+    }
+
+    if (!hasEnded) this.wantIn(task, interrupted ? 100 : 0);
+    else if (nextLookMs !== undefined) this.wantIn(task, nextLookMs);
     if (alsoDue !== undefined) this.wantIn(alsoDue, 0);
+    // The pass that carries a change on stays in the queue for changes.
+    const goesOn = !hasEnded || result.isUnderWay || (nextLookMs ?? Infinity) <= 1000;
+    if (alsoDue === 'reconcile' || (task === 'reconcile' && ticket.queue !== 'reviews' && goesOn))
+      this.#isRoutine = false;
     if (fault !== undefined) throw new Error(fault);
+  }
+
+  #keep(task: Task, { memo, monitored }: JobResult): void {
+    if (memo !== undefined) this.#kept.memo = memo;
+    if (monitored !== undefined) this.#kept.monitored = monitored;
+    // A look that did not end has been told of changes that the next one will not be, so that one starts afresh.
+    else if (task === 'monitor' && this.#kept.monitored) this.#kept.monitored.id = undefined;
   }
 }

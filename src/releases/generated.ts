@@ -2,8 +2,7 @@ import { secretText } from '../kube/secret-data.ts';
 import { isOurs } from '../manifest/ownership.ts';
 import { type Located, refId } from '../manifest/refs.ts';
 import { valueAt } from '../naming/field-values.ts';
-import { changedKeys } from '../plan/apply-steps.ts';
-import { withLiveValues, withoutStringData } from '../plan/body.ts';
+import { changedKeys, withLiveValues, withoutStringData } from '../plan/body.ts';
 import type { Content } from '../plan/revision.ts';
 import { liveAt, type Snapshot } from '../plan/snapshot.ts';
 

@@ -54,10 +54,10 @@ async function enforces(lab: TestLab, outcome: 'Deployed' | 'NoEngine') {
   return { a, refusal: await b.create('app', { releaseName: 'one' }).catch((error: Error) => error.message) };
 }
 
-/** The admission policies and optional roles that are installed. */
+/** The admission policies that are installed. */
 async function guardParts({ cluster }: TestLab): Promise<string[]> {
   const names = await cluster.kubectl(['get', 'validatingadmissionpolicies,clusterroles', '-o=name']);
-  return names.match(/(?<=helm-tenancy-)(protected-.*|object-guard|unowned-releases)/g) ?? [];
+  return names.match(/(?<=helm-tenancy-)protected-.*/g) ?? [];
 }
 
 const POLICIES = ['protected-objects', 'protected-releases'];

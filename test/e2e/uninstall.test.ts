@@ -31,7 +31,7 @@ test('uninstall lets go of everything, and removing the manifests afterwards lea
     await cluster.kubectl(['get', 'validatingwebhookconfigurations,mutatingwebhookconfigurations', '-o=name']),
   ).toBe('');
   const left = 'validatingadmissionpolicies,validatingadmissionpolicybindings,clusterroles';
-  expect(await cluster.kubectl(['get', left, '-o=name'])).not.toMatch(/admission.*helm-tenancy|object-guard|unowned/);
+  expect(await cluster.kubectl(['get', left, '-o=name'])).not.toMatch(/admission.*helm-tenancy/);
   expect(
     await cluster.kubectl(['get', 'statefulset/helm-tenancy', '-n=helm-tenancy', '-o=jsonpath={.spec.replicas}']),
   ).toBe('0');
