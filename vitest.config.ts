@@ -7,6 +7,8 @@ const SLOWEST = [
   'helm4',
   'isolation',
   'fault-run',
+  'guards',
+  'resilience',
   'replicas',
   'tiller',
   'tiller-releases',
@@ -14,9 +16,6 @@ const SLOWEST = [
   'package',
   'certificates',
   'install-routes',
-  'hostile-tenant',
-  'sandboxes',
-  'routes',
 ];
 
 /** Vitest goes by file size, and some of the longest runs come from the shortest files. */

@@ -23,11 +23,15 @@ export async function benchScaleOut(lab: TestLab): Promise<void> {
     }
     const slotsFor = (index: number): number[] => shares[index % shares.length]![1].slots;
     const tenants = await Promise.all(Array.from({ length: NAMESPACES }, (_, index) => tenantIn(lab, slotsFor(index))));
-    const install = async (tenant: Tenant): Promise<void> => {
-      await tenant.create('app', { chartName: 'slow' });
-      await until('the install', async () => condition(await tenant.get('app'))?.status === 'True', 600_000);
-    };
-    return (await timed(() => Promise.all(tenants.map(install)))) / 1000;
+    const install =
+      (name: string) =>
+      async (tenant: Tenant): Promise<void> => {
+        await tenant.create(name, { chartName: 'slow' });
+        await until('the install', async () => condition(await tenant.get(name))?.status === 'True', 600_000);
+      };
+    // The second reconciler is new in each round. Without this, only its arm would pay for starting workers.
+    await Promise.all(tenants.map(install('first')));
+    return (await timed(() => Promise.all(tenants.map(install('timed'))))) / 1000;
   });
   report(`${NAMESPACES} slow charts, s`, { ...seconds, throughput: seconds.one / seconds.two });
 }

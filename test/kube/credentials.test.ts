@@ -64,10 +64,10 @@ async function apiServer(
 test("an auth provider's token is sent", async () => {
   const claims = Buffer.from(JSON.stringify({ exp: Date.now() / 1000 + 3600 })).toString('base64url');
   const { call, requests } = await apiServer({
-    'auth-provider': { name: 'oidc', config: { 'id-token': `head.${claims}.sign` } },
+    'auth-provider': { name: 'oidc', config: { 'id-token': `e30.${claims}.sign` } },
   });
   await call();
-  expect(requests[0]?.headers.authorization).toBe(`Bearer head.${claims}.sign`);
+  expect(requests[0]?.headers.authorization).toBe(`Bearer e30.${claims}.sign`);
 });
 
 describe('the cluster is the one that kubectl picks', () => {

@@ -3,9 +3,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { Processes } from './processes.ts';
-import { ROOT } from './tools.ts';
-import { until } from './wait.ts';
+import { Processes } from '../lab/processes.ts';
+import { ROOT } from '../lab/tools.ts';
+import { until } from '../lab/wait.ts';
 
 test.concurrent.each(['a test times out', 'a beforeAll times out', 'its worker is killed', 'vitest is killed'])(
   "a file's processes and folders are gone after %s, and another's are not",

@@ -10,7 +10,7 @@ test.each([
   ['merges of 50 million keys', 'not valid YAML'],
   ['lists a million deep', 'not valid YAML'],
 ])('%s are refused quickly under a memory cap', async (name, message) => {
-  const script = join(import.meta.dirname, 'oversized.ts');
+  const script = join(import.meta.dirname, '../fuzz/oversized.ts');
   const { stdout } = await execa(process.execPath, ['--max-old-space-size=128', script, name]);
   const { problem, cpuMs, peakMiB } = JSON.parse(stdout);
   expect(problem).toContain(message);
