@@ -5,6 +5,7 @@ import type { ObjectRef } from '../api/helm-release.ts';
 import type { KubeObject } from '../api/object.ts';
 import { pathOf } from '../kube/client.ts';
 import { ignoring } from '../kube/errors.ts';
+import { consentOn, takesOlderData } from '../manifest/data.ts';
 import { runsOnce } from '../manifest/health.ts';
 import type { Hook } from '../manifest/hooks.ts';
 import { isCrd } from '../manifest/kinds.ts';
@@ -16,6 +17,7 @@ import type { Change } from '../plan/snapshot.ts';
 import type { AwaitHookStep, CleanStep, Notice } from '../plan/step.ts';
 import { type PassContext, type Waiting, waitingSince } from './context.ts';
 import type { Deployer } from './deployer.ts';
+import { claimsBeside } from './observe.ts';
 import { refusedWrite } from './refusal.ts';
 import { sharedNamespacesAmong } from './shared-namespaces.ts';
 import { podsOf } from './workloads.ts';
@@ -89,14 +91,23 @@ export async function cleanHook({ hook, run, outcome }: CleanStep, change: Chang
     const goes = hook.deletePolicies.includes(outcome) && !isCrd(object);
     const live = goes || ttlSecondsAfterFinished !== undefined ? await deployer.read(ref) : undefined;
     if (resource === undefined || live === undefined || !isOfRun(live, run, false)) continue;
-    // Others may have moved into a Namespace while the hooks ran.
-    if ((await sharedNamespacesAmong([live], change, deployer)).size > 0) continue;
+    if (goes && !(await isOnlyScratch(live, change, deployer))) continue;
     const { uid } = live.metadata;
     const body = { metadata: { uid }, spec: { ttlSecondsAfterFinished } };
     await (goes ? kube.delete(resource, { ...ref, uid }, signal) : kube.mergePatch(resource, ref, body, signal))
       .catch(ignoring(404, 409))
       .catch(refusedWrite(ref));
   }
+}
+
+/** While the hooks ran, others may have moved into a Namespace, and an object may have taken over older data. */
+async function isOnlyScratch(live: KubeObject, change: Change, deployer: Deployer): Promise<boolean> {
+  if (runsOnce(live)) return true;
+  if ((await sharedNamespacesAmong([live], change, deployer)).size > 0) return false;
+  return (
+    consentOn(live.metadata) === 'allow-delete' ||
+    !takesOlderData(live, await claimsBeside([live], deployer), change.rules)
+  );
 }
 
 export function hooksSkipped({ message }: ReleaseFailure): Notice {

@@ -1,10 +1,11 @@
-import { AUTOSCALERS } from '../api/built-in.ts';
+import { AUTOSCALERS, PODS } from '../api/built-in.ts';
 import { HELM_RELEASES, type ObjectRef } from '../api/helm-release.ts';
 import { type KubeObject, typeMetaOf } from '../api/object.ts';
 import { mapConcurrently } from '../async/map-concurrently.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { ignoring } from '../kube/errors.ts';
 import { listVolumeClaims, type VolumeClaim } from '../kube/volume-claims.ts';
+import { deletesClaims, ordinalsOf } from '../manifest/data.ts';
 import { isHook, objectsOf } from '../manifest/hooks.ts';
 import { isStatefulSet } from '../manifest/kinds.ts';
 import { annotatedRelease, ownershipOf } from '../manifest/ownership.ts';
@@ -32,12 +33,13 @@ export async function observe(change: Change, deployer: Deployer, releaseExists?
 
   const mayBeReplaced = applying.filter(({ ref }) => isStatefulSet(ref) || matchesObject(change.rules.recreate, ref));
   const mayGo = present([...leaving, ...hooks, ...mayBeReplaced]);
-  const claims = await claimsOwnedBy(mayGo, deployer);
+  const claims = await claimsBeside(mayGo, deployer);
   return {
     ...change,
     live,
     claims,
     autoscaled: await autoscaledAmong(applying, leaving, live, change, deployer),
+    podsLeft: await podsLeftOf(applying, live, deployer),
     sharedNamespaces: await sharedNamespacesAmong(mayGo, change, deployer),
     abandonedHooks: await abandonedAmong(present(hooks), change, deployer, releaseExists),
     immutable: new Set(),
@@ -53,7 +55,7 @@ export async function refreshed(snapshot: Snapshot, ref: ObjectRef, deployer: De
 }
 
 /** A grant in another namespace need not cover its claims, so there our own right to list them stands in. */
-async function claimsOwnedBy(
+export async function claimsBeside(
   objects: KubeObject[],
   { kube, own, discovery, signal }: Deployer,
 ): Promise<VolumeClaim[]> {
@@ -67,6 +69,27 @@ async function claimsOwnedBy(
   for (const namespace of namespaces)
     claims.push(...((await listAs(kube, namespace)) ?? (await listAs(own, namespace)) ?? []));
   return claims;
+}
+
+/** Pods outlive a StatefulSet that is deleted to be made again, by us or by hand, and the next one takes them over. */
+async function podsLeftOf(
+  objects: Located[],
+  live: Snapshot['live'],
+  { kube, signal }: Deployer,
+): Promise<Map<string, number>> {
+  const left = new Map<string, number>();
+  for (const { ref } of objects.filter(({ object }) => deletesClaims(object, 'whenScaled'))) {
+    const set = liveAt({ live }, ref);
+    const pods = set
+      ? []
+      : await kube.list(PODS, { namespace: ref.namespace, metadataOnly: true }, signal).catch(ignoring(403));
+    const ordinals = (pods ?? []).flatMap(({ metadata }) => {
+      const [, name, ordinal] = /^(.*)-(\d{1,4})$/.exec(metadata.name) ?? [];
+      return name === ref.name && metadata.deletionTimestamp === undefined ? [Number(ordinal)] : [];
+    });
+    left.set(refId(ref), set ? ordinalsOf(set).start + ordinalsOf(set).count : Math.max(-1, ...ordinals) + 1);
+  }
+  return left;
 }
 
 async function autoscaledAmong(

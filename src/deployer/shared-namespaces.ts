@@ -46,8 +46,8 @@ async function whyShared(
     sets.some(({ ref, object }) => isClaimOf({ ...object, metadata: ref }, metadata));
   if (data.some((it) => !isOurs(it, owner) && !isOfOurSets(it) && !isEphemeral(it.metadata)))
     return "it holds someone else's release or data";
-  if (data.some(isKept)) return 'it holds data that is marked keep';
 
-  const isTheirs = (await releasedIn(namespace, deployer)).some((it) => ownershipOf(it, owner) === 'theirs');
-  return isTheirs ? "it holds an object of someone else's release" : undefined;
+  const released = await releasedIn(namespace, deployer);
+  if (released.some((it) => ownershipOf(it, owner) === 'theirs')) return "it holds an object of someone else's release";
+  return [...data, ...released].some(isKept) ? 'it holds an object that is marked keep' : undefined;
 }

@@ -28,30 +28,37 @@ export function withLiveFields(wanted: KubeObject, live: KubeObject): { object: 
 /** Changes `schema` in place, and gives the paths that it has added. */
 function widen(schema: unknown, live: unknown, path: string): string[] {
   if (!isRecord(schema) || !isRecord(live)) return [];
-  if (schema['type'] !== live['type']) return widenType(schema, live, path);
   const added = ['items', 'additionalProperties'].flatMap((each) => widen(schema[each], live[each], `${path}*.`));
   for (const [name, before] of Object.entries(isRecord(live['properties']) ? live['properties'] : {})) {
     const now = valueAt(schema, 'properties', name) ?? schema['additionalProperties'];
     if (now !== undefined) added.push(...widen(now, before, `${path}${name}.`));
-    else if (!takesAnyField(schema)) {
+    else if (schema['type'] === 'object' && !takesAnyField(schema)) {
       // New objects are not to get the field.
       const { default: _, ...field } = before as Table;
       schema['properties'] = { ...(schema['properties'] as Table), [name]: field };
       added.push(path + name);
     }
   }
-  if (!takesAnyField(live) || takesAnyField(schema)) return added;
-  schema[PRESERVE_UNKNOWN] = true;
+  // A value of the wrong type is pruned too, if it has fields.
+  const changesType = hasFields(live) && schema['type'] !== live['type'];
+  if (takesAnyField(schema) || !(changesType || takesAnyField(live))) return added;
+  stopPruning(schema, live);
   return [...added, `${path}*`];
 }
 
-/** A value of the wrong type is pruned too if it has fields, so where one may be stored, the schema takes any type. */
-function widenType(schema: Table, live: Table, path: string): string[] {
-  const hasFields = live['type'] === 'object' || live['type'] === 'array' || live[PRESERVE_UNKNOWN] === true;
-  if (!hasFields || (schema['type'] === undefined && schema[PRESERVE_UNKNOWN])) return [];
-  for (const keyword of Object.keys(schema)) Reflect.deleteProperty(schema, keyword);
+/** Anything may be stored under a field that the live schema does not describe, so the flag goes on its parts too. */
+function stopPruning(schema: Table, live: unknown): void {
   schema[PRESERVE_UNKNOWN] = true;
-  return [`${path}*`];
+  const fields = Object.entries(isRecord(schema['properties']) ? schema['properties'] : {});
+  const undescribed = fields.filter(([name]) => valueAt(live, 'properties', name) === undefined).map(([, it]) => it);
+  for (const part of [...undescribed, schema['items'], schema['additionalProperties']]
+    .filter(isRecord)
+    .filter(hasFields))
+    stopPruning(part, undefined);
+}
+
+function hasFields(schema: Table): boolean {
+  return schema['type'] === 'object' || schema['type'] === 'array';
 }
 
 function takesAnyField(schema: Table): boolean {

@@ -1,4 +1,4 @@
-import { type KubeObject, type ObjectMeta, splitTypeMeta, type TypeMeta } from '../api/object.ts';
+import { type KubeObject, type ObjectMeta, splitTypeMeta, type TypeMeta, wasCreatedSince } from '../api/object.ts';
 import type { VolumeClaim } from '../kube/volume-claims.ts';
 import type { Release } from '../naming/adapter.ts';
 import { listAt, textAt, valueAt } from '../naming/field-values.ts';
@@ -92,7 +92,18 @@ export function claimsGoingWith(live: KubeObject, claims: VolumeClaim[]): Object
 }
 
 /**
- * Why changing a live StatefulSet into `after` would lose data. `after` is the object as it would be stored, so no
+ * Whether deleting this object could lose data that was there before it. A new StatefulSet or operator takes over the
+ * claims that an earlier one has left, and a new HelmRelease may have found its release.
+ */
+export function takesOlderData(live: KubeObject, claims: VolumeClaim[], policy: DataPolicy): boolean {
+  const createdAt = Date.parse(live.metadata.creationTimestamp ?? '');
+  const hasOlderClaim = claimsGoingWith(live, claims).some((it) => mustStay(it) && !wasCreatedSince(createdAt, it));
+  return (
+    releasesGoingWith(live, policy).length > 0 || (hasOlderClaim && whyHoldsData(live, claims, policy) !== undefined)
+  );
+}
+
+/** * Why changing a live StatefulSet into `after` would lose data. `after` is the object as it would be stored, so no
  * `replicas` means one. `keep` does not help here, since Kubernetes deletes the claims itself.
  */
 export function whyScalingLosesData(live: KubeObject, after: KubeObject): string | undefined {
@@ -144,7 +155,7 @@ function claimsNamed(names: Set<string>, beside: KubeObject, claims: VolumeClaim
     .filter((it) => it.namespace === beside.metadata.namespace && names.has(it.name));
 }
 
-function deletesClaims(object: KubeObject, when: 'whenDeleted' | 'whenScaled'): boolean {
+export function deletesClaims(object: KubeObject, when: 'whenDeleted' | 'whenScaled'): boolean {
   return (
     isStatefulSet(object) &&
     valueAt(object, 'spec', 'persistentVolumeClaimRetentionPolicy', when) === 'Delete' &&

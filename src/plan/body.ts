@@ -1,10 +1,12 @@
 import { z } from 'zod';
-import { isRecord, type KubeObject } from '../api/object.ts';
+import { isRecord, type KubeObject, type OwnerReference } from '../api/object.ts';
 import { encodeSecretData } from '../kube/secret-data.ts';
 import { withLiveFields } from '../manifest/crd-fields.ts';
+import { ordinalsOf, RESOURCE_POLICY, whyHoldsDataItself } from '../manifest/data.ts';
 import { counterpart, isEmpty } from '../manifest/differences.ts';
 import { groupKindOf, isSecret, isVolumeClaim } from '../manifest/kinds.ts';
 import {
+  isKept,
   isOurs,
   MANAGED_BY,
   PROTECTED_LABEL,
@@ -12,8 +14,8 @@ import {
   RELEASE_NAMESPACE,
   withHelmOwnership,
 } from '../manifest/ownership.ts';
-import { type Located, refId, refOf } from '../manifest/refs.ts';
-import { textAt, valueAt } from '../naming/field-values.ts';
+import { among, type Located, refId, refOf } from '../manifest/refs.ts';
+import { listAt, textAt, valueAt } from '../naming/field-values.ts';
 import { type Path, parsePath, type Slot, slotsAt } from '../policy/path-expression.ts';
 import type { Snapshot } from './snapshot.ts';
 
@@ -40,8 +42,8 @@ export function bodyOf({ object, ref }: Located, live: KubeObject | undefined, s
   const { uid: _uid, resourceVersion: _version, ...metadata } = object.metadata;
   const placed = { ...object, apiVersion: ref.apiVersion, metadata: { ...metadata, namespace: ref.namespace } };
   const marked = withHelmOwnership(withoutStringData(withNamedPullSecrets(placed)), snapshot.owner.release);
-  if (live === undefined) return marked;
-  const wanted = withLiveFields(marked, live).object;
+  if (live === undefined) return withRoomFor(snapshot.podsLeft.get(refId(ref)) ?? 0, marked);
+  const wanted = withoutNewOwners(withLiveFields(marked, live).object, live, snapshot);
   const paths = [...pathsKept(wanted, live, snapshot)];
   if (snapshot.action !== 'repair') return withLiveValues(wanted, live, paths);
   // In a NetworkPolicy, an empty list means "nobody".
@@ -49,8 +51,14 @@ export function bodyOf({ object, ref }: Located, live: KubeObject | undefined, s
   return withLiveValues(filled, live, [...paths, ...HELM_MARKS, ...(snapshot.rules.ignored?.(ref) ?? [])]);
 }
 
-function* pathsKept(wanted: KubeObject, live: KubeObject, { autoscaled, owner }: Snapshot): Generator<Path> {
+function* pathsKept(wanted: KubeObject, live: KubeObject, { autoscaled, owner, earlier }: Snapshot): Generator<Path> {
   if (isOurs(live, owner)) yield ['metadata', 'labels', PROTECTED_LABEL];
+  const wasRenderedKept = () =>
+    among(
+      earlier.flatMap(({ objects }) => objects),
+      [{ ref: refOf(live) }],
+    ).some(({ object }) => isKept(object));
+  if (isKept(live) && !isKept(wanted) && !wasRenderedKept()) yield ['metadata', 'annotations', RESOURCE_POLICY];
   if (autoscaled.has(refId(refOf(live)))) yield ['spec', 'replicas'];
   if (hasGrown(wanted, live)) yield STORAGE;
   // People set this to save a disk, which Delete would destroy at once if its claim is gone.
@@ -67,6 +75,22 @@ function* pathsKept(wanted: KubeObject, live: KubeObject, { autoscaled, owner }:
     const slots = slotsAt(wanted, path);
     if (slots.length > 0 && slots.every(isPlaceholder)) yield path;
   }
+}
+
+/** A new StatefulSet would scale away the pods that it finds beyond its size, and their claims with them. */
+function withRoomFor(endOrdinal: number, set: KubeObject): KubeObject {
+  const { start, count } = ordinalsOf(set);
+  return endOrdinal > start + count
+    ? { ...set, spec: { ...(set['spec'] as object), replicas: endOrdinal - start } }
+    : set;
+}
+
+/** The garbage collector deletes an object whose owner is gone, so data that exists gets no new owner. */
+function withoutNewOwners(wanted: KubeObject, live: KubeObject, { rules }: Snapshot): KubeObject {
+  const owners = listAt(wanted, 'metadata', 'ownerReferences') as OwnerReference[];
+  if (owners.length === 0 || whyHoldsDataItself(live, rules) === undefined) return wanted;
+  const ownerReferences = owners.filter((it) => live.metadata.ownerReferences?.some(({ uid }) => uid === it?.uid));
+  return { ...wanted, metadata: { ...wanted.metadata, ownerReferences } };
 }
 
 /** Whether a live claim is larger than the chart says. Kubernetes lets none shrink. */

@@ -1,5 +1,6 @@
 import type { ObjectRef } from '../api/helm-release.ts';
 import { isRecord, type KubeObject } from '../api/object.ts';
+import { takesOlderData } from '../manifest/data.ts';
 import { runsOnce } from '../manifest/health.ts';
 import { deletePoliciesOf, type Hook, hooksOn, isHook } from '../manifest/hooks.ts';
 import { groupKindOf, isCrd } from '../manifest/kinds.ts';
@@ -69,7 +70,10 @@ function creation(
   if (live.metadata.deletionTimestamp !== undefined) return { steps: [{ step: 'await-gone', ref }, applying()] };
   if (!replacesLastRun(hook, ref) || isCrd(live)) return { steps: [applying(live)] };
 
-  const isScratch = deletePoliciesOf(live).includes('hook-succeeded') && isHook(live);
+  const isScratch =
+    deletePoliciesOf(live).includes('hook-succeeded') &&
+    isHook(live) &&
+    !takesOlderData(live, snapshot.claims, snapshot.rules);
   const data = isScratch ? undefined : lossOnDelete(live, snapshot);
   const isOfThisRendering = live.metadata.annotations?.[HOOK_RUN_ANNOTATION]?.startsWith(`${snapshot.progress.id}/`);
   // A rollback has to get through, and a test comes too late to refuse, so they too go on with the object that is there.

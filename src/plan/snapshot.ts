@@ -63,6 +63,8 @@ export interface Snapshot extends Change {
   claims: VolumeClaim[];
   /** Workloads whose size a HorizontalPodAutoscaler sets. */
   autoscaled: ReadonlySet<string>;
+  /** For each StatefulSet that deletes the claims of the pods it loses: the ordinal after its last pod, even if the set is gone. */
+  podsLeft: ReadonlyMap<string, number>;
   /** For each Namespace that must not be deleted, why not. */
   sharedNamespaces: ReadonlyMap<string, string>;
   /** Leftover hooks of releases that no longer exist. */

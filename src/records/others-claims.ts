@@ -1,7 +1,8 @@
 import { VOLUME_CLAIMS } from '../api/built-in.ts';
 import type { ObjectRef } from '../api/helm-release.ts';
 import { firstOfEach } from '../api/lists.ts';
-import type { ObjectMeta, OwnerReference } from '../api/object.ts';
+import type { ObjectMeta, OwnerReference, TypeMeta } from '../api/object.ts';
+import type { ListedObject } from '../api/release-summary.ts';
 import { mapConcurrently } from '../async/map-concurrently.ts';
 import { isEphemeral, listVolumeClaims, type OwnedClaim } from '../kube/volume-claims.ts';
 import { consentOn, isClaimOf, mustStay } from '../manifest/data.ts';
@@ -12,13 +13,13 @@ import type { FoundData } from './data-at-risk.ts';
 import type { LiveObjects } from './live-objects.ts';
 
 /**
- * The Namespaces and CRDs among `found` that would take along a volume claim which is kept, or someone else's. Their
+ * The Namespaces and CRDs among `found` that would take along what is kept, or a volume claim of someone else's. Their
  * release may ask for its own data to go, and not for that. `own` are the release's objects.
  */
 export async function takingOthersClaims(
   { live, release }: { live: LiveObjects; release: StoredRelease },
   found: FoundData[],
-  own: ObjectRef[],
+  own: ListedObject[],
 ): Promise<FoundData[]> {
   async function othersIn(namespace: string | undefined): Promise<OwnedClaim[]> {
     const sets = await mapConcurrently(own.filter(isStatefulSet), (ref) => live.readWhole(ref));
@@ -29,14 +30,24 @@ export async function takingOthersClaims(
     return (await listVolumeClaims(live, namespace, live.signal)).filter((it) => mustStay(it.metadata) && !mayGo(it));
   }
 
-  const crds = found.some(({ object }) => isCrd(object)) ? await crdsOwning(await othersIn(undefined), live) : [];
+  const kept = own.filter(({ marks }) => consentOn({ annotations: marks }) === 'keep');
+  const owners = found.some(({ object }) => isCrd(object))
+    ? (await othersIn(undefined)).flatMap((it) => it.owners)
+    : undefined;
+  const crds = owners ? await crdsOf([...kept, ...owners], live) : [];
   const taking: FoundData[] = [];
   for (const it of found) {
-    const { object } = it;
-    if (isCrd(object) && crds.includes(object.name))
-      taking.push({ ...it, why: "objects of its kind own volume claims that are not this release's to delete" });
-    if (groupKindOf(object) === '/Namespace' && (await othersIn(object.name)).length > 0)
-      taking.push({ ...it, why: "it holds volume claims that are not this release's to delete" });
+    const { name } = it.object;
+    if (isCrd(it.object) && crds.includes(name))
+      taking.push({
+        ...it,
+        why: "objects of its kind are kept, or own volume claims that are not this release's to delete",
+      });
+    if (
+      groupKindOf(it.object) === '/Namespace' &&
+      (kept.some(({ namespace }) => namespace === name) || (await othersIn(name)).length > 0)
+    )
+      taking.push({ ...it, why: "it holds what is kept, or volume claims that are not this release's to delete" });
   }
   return taking;
 }
@@ -50,12 +61,8 @@ function isAmong(objects: ObjectRef[], { namespace, name }: ObjectMeta, owners: 
   );
 }
 
-/** The names that the CRDs of the claims' owners have. */
-async function crdsOwning(claims: OwnedClaim[], { discovery, signal }: LiveObjects): Promise<string[]> {
-  const types = firstOfEach(
-    claims.flatMap(({ owners }) => owners),
-    groupKindOf,
-  );
-  const resources = await mapConcurrently(types, (type) => discovery.find(type, signal));
+/** The names that the CRDs of these objects have. */
+async function crdsOf(objects: TypeMeta[], { discovery, signal }: LiveObjects): Promise<string[]> {
+  const resources = await mapConcurrently(firstOfEach(objects, groupKindOf), (type) => discovery.find(type, signal));
   return resources.flatMap((it) => (it ? `${it.plural}.${it.group}` : []));
 }

@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { CONFIG_MAPS, NAMESPACES, PODS, SECRETS, SERVICES, VOLUME_CLAIMS } from '../../src/api/built-in.ts';
 import { condition, soon, type Tenant } from '../lab/tenant.ts';
@@ -15,7 +16,9 @@ import {
   invalidService,
   JOBS,
   job,
+  STATEFUL_SETS,
   secret,
+  statefulSet,
   volumeClaim,
   widget,
   widgets,
@@ -336,6 +339,23 @@ export function applying(lab: TestLab): void {
       await a.setStatus('pod/endless', { phase: 'Succeeded' });
       await a.reaches('app', 'Deployed');
       expect((await lab.cluster.admin.get(NAMESPACES, { name }, soon()))?.metadata.deletionTimestamp).toBeUndefined();
+    });
+
+    test("a hook's clean-up leaves a StatefulSet that has found an older claim", async () => {
+      const annotations = { ...hook('pre-install').annotations, 'helm.sh/hook-delete-policy': 'hook-succeeded' };
+      const sets = ['old', 'new'].map((name) => ({
+        ...statefulSet(name, { persistentVolumeClaimRetentionPolicy: { whenDeleted: 'Delete' } }),
+        metadata: { name, annotations },
+      }));
+      const { a, at } = await chartVersions(lab)(sets);
+      await a.kube.create(VOLUME_CLAIMS, volumeClaim('data-old-0', { namespace: a.namespace }), soon());
+      // Creation times are cut to the second.
+      await setTimeout(2000);
+      await a.install('app', at(1));
+      expect([await uidOf(a, STATEFUL_SETS, 'old'), await uidOf(a, STATEFUL_SETS, 'new')]).toEqual([
+        expect.any(String),
+        undefined,
+      ]);
     });
 
     test("a hook's object has an owner like any other", async () => {

@@ -1,5 +1,13 @@
 import { describe, expect, test } from 'vitest';
-import { CONFIG_MAPS, CRDS, NAMESPACES, SECRETS, VOLUME_CLAIMS } from '../../src/api/built-in.ts';
+import {
+  CONFIG_MAPS,
+  CRDS,
+  NAMESPACES,
+  PODS,
+  SECRETS,
+  SERVICE_ACCOUNTS,
+  VOLUME_CLAIMS,
+} from '../../src/api/built-in.ts';
 import type { KubeObject } from '../../src/api/object.ts';
 import { withHelmOwnership } from '../../src/manifest/ownership.ts';
 import { command } from '../lab/command.ts';
@@ -11,12 +19,14 @@ import { grantEverywhere } from './grants.ts';
 import {
   configMap,
   crdWithFields,
+  endlessHook,
   failingHook,
   hook,
   STATEFUL_SETS,
   secret,
   statefulSet,
   volumeClaim,
+  widget,
   widgets,
   yaml,
 } from './objects.ts';
@@ -199,21 +209,35 @@ export function data(lab: TestLab): void {
       expect({ replicas, minReadySeconds }).toEqual({ replicas: 3, minReadySeconds: undefined });
     });
 
+    test('a StatefulSet that is made over its old pods is large enough for them all', async () => {
+      const db = statefulSet('db', { replicas: 1, persistentVolumeClaimRetentionPolicy: { whenScaled: 'Delete' } });
+      const { a, at } = await tenantWith([db]);
+      await until('its account', () => a.read(SERVICE_ACCOUNTS, 'default'));
+      for (const name of ['db-0', 'db-2', 'db-backup-7'])
+        await a.kube.create(PODS, { ...endlessHook(''), metadata: { namespace: a.namespace, name } }, soon());
+      await a.install('app', at(1));
+      expect((await a.read(STATEFUL_SETS, 'db')).spec.replicas).toBe(3);
+    });
+
     test("a CRD keeps a field that its chart drops, since others' objects have values in it", async () => {
       const group = `fields-${Date.now()}.example.com`;
-      const { a, at } = await tenantWith([crdWithFields(group, 'a', 'b')], [crdWithFields(group, 'a', 'c')]);
+      const text = { type: 'string' };
+      const before = crdWithFields(group, { a: { type: 'object', properties: { x: text } }, b: text });
+      const { a, at } = await tenantWith([before], [crdWithFields(group, { a: text, c: text })]);
       await grantEverywhere(lab, a, [CRDS.group]);
       await a.install('app', at(1));
       const [spec, address] = [
-        { a: 'x', b: 'precious' },
+        { a: { x: 'precious' }, b: 'precious' },
         { namespace: 'default', name: 'theirs' },
       ];
       await until('the kind', () => lab.cluster.admin.create(widgets(group), { metadata: address, spec }, soon()));
       await a.patch('app', { spec: at(2) });
       await a.reaches('app', 'Deployed');
-      const patch = () => lab.cluster.admin.mergePatch<any>(widgets(group), address, { spec: { c: 'new' } }, soon());
-      const patched = await until('the new schema', () => patch().then((it) => it.spec.c && it.spec));
-      expect(patched).toEqual({ ...spec, c: 'new' });
+      const probe = () =>
+        lab.cluster.admin.dryRunCreate<any>(widgets(group), 'default', widget(group, 'probe', { c: 'new' }), soon());
+      await until('the new schema', async () => (await probe()).spec.c);
+      // The API server prunes as it reads.
+      expect((await lab.cluster.admin.get(widgets(group), address, soon()))?.['spec']).toEqual(spec);
       expect(await a.event('LeftBehind')).toContain('spec.b');
       await a.reaches('app', 'InSync', 'Drifted');
     });
@@ -266,28 +290,33 @@ export function data(lab: TestLab): void {
       expect((await lab.cluster.admin.get(NAMESPACES, { name }, soon()))?.metadata.deletionTimestamp).toBeUndefined();
     });
 
-    test('deleting the HelmRelease leaves a namespace that holds a kept claim', async () => {
-      const name = `keeping-${Date.now()}`;
-      const kept = volumeClaim('data', { namespace: name, annotations: { 'helm.sh/resource-policy': 'keep' } });
-      const { a, at } = await tenantWith(
-        [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name } }],
-        [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name } }, kept],
-      );
-      await grantEverywhere(lab, a, ['', 'helm.bitnami.com']);
-      await a.install('app', at(1));
-      await lab.cluster.kubectl([
-        'create',
-        'rolebinding',
-        'user',
-        '--clusterrole=edit',
-        `--user=${a.namespace}`,
-        `-n=${name}`,
-      ]);
-      await until('the binding', () => a.patch('app', { spec: { ...at(2), targetNamespaces: [name] } }));
-      await a.reaches('app', 'Deployed');
-      await a.remove('app');
-      expect((await lab.cluster.admin.get(NAMESPACES, { name }, soon()))?.metadata.deletionTimestamp).toBeUndefined();
-    });
+    const keep = { 'helm.sh/resource-policy': 'keep' };
+
+    test.each([volumeClaim('data'), statefulSet('db')])(
+      'deleting the HelmRelease leaves a namespace that holds a kept $kind',
+      async (object) => {
+        const name = `${object.kind.toLowerCase()}-${Date.now()}`;
+        const kept = { ...object, metadata: { ...object.metadata, namespace: name, annotations: keep } };
+        const { a, at } = await tenantWith(
+          [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name } }],
+          [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name } }, kept],
+        );
+        await grantEverywhere(lab, a, ['', 'apps', 'helm.bitnami.com']);
+        await a.install('app', at(1));
+        await lab.cluster.kubectl([
+          'create',
+          'rolebinding',
+          'user',
+          '--clusterrole=edit',
+          `--user=${a.namespace}`,
+          `-n=${name}`,
+        ]);
+        await until('the binding', () => a.patch('app', { spec: { ...at(2), targetNamespaces: [name] } }));
+        await a.reaches('app', 'Deployed');
+        await a.remove('app');
+        expect((await lab.cluster.admin.get(NAMESPACES, { name }, soon()))?.metadata.deletionTimestamp).toBeUndefined();
+      },
+    );
 
     test("spec.protect covers a StatefulSet's claims, those that come later too", async () => {
       const { a, at } = await tenantWith([statefulSet('db', { replicas: 2 })]);

@@ -277,6 +277,19 @@ test("an uninstall takes its Namespace with its own claims, but not with someone
   succeeded(await helm('uninstall app'));
 });
 
+test('an uninstall does not take a kept object along with its Namespace', async () => {
+  const { a, chart, helmAs } = await helmUser(lab, 4);
+  const namespace = `${a.namespace}-made`;
+  const kept = configMap('kept', { namespace, annotations: { 'helm.sh/resource-policy': 'keep' } });
+  succeeded(
+    await helmAs(
+      'someone',
+      `install app ${await chart('app', { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } }, kept)}`,
+    ),
+  );
+  expect(await helmAs('someone', 'uninstall app')).toMatchObject(refused('DataAtRisk'));
+});
+
 test("a failed upgrade's rollback deletes the release object that it made, unless that has found an older release", async () => {
   const { a, chart, helmAs } = await helmUser(lab, 4);
   const helm = (command: string) => helmAs('someone', command);

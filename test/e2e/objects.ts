@@ -76,9 +76,9 @@ export function widgetCrd(group: string, description = 'first') {
 }
 
 /** A CRD for Widgets whose spec has just these fields. */
-export function crdWithFields(group: string, ...fields: string[]) {
+export function crdWithFields(group: string, properties: object) {
   const crd = widgetCrd(group);
-  const spec = { type: 'object', properties: Object.fromEntries(fields.map((it) => [it, { type: 'string' }])) };
+  const spec = { type: 'object', properties };
   const schema = { openAPIV3Schema: { type: 'object', properties: { spec } } };
   return { ...crd, spec: { ...crd.spec, versions: crd.spec.versions.map((it) => ({ ...it, schema })) } };
 }

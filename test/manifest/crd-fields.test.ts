@@ -7,6 +7,7 @@ const list = (items: object) => ({ type: 'array', items });
 const map = (additionalProperties: object) => ({ type: 'object', additionalProperties });
 const PRESERVE = 'x-kubernetes-preserve-unknown-fields';
 const loose = { type: 'object', [PRESERVE]: true };
+const unpruned = (schema: object) => ({ ...schema, [PRESERVE]: true });
 const crd = (spec: object, name = 'v1') => ({
   apiVersion: 'apiextensions.k8s.io/v1',
   kind: 'CustomResourceDefinition',
@@ -23,13 +24,15 @@ test.each<[string, object, object, object, string[]]>([
   ['as does what was a map', map(text), a, { ...loose, ...a }, ['spec.*']],
   ['a schema that takes any field needs nothing', a, loose, loose, []],
   ['a text that becomes an object loses nothing', text, a, a, []],
-  ['an object that becomes a text takes both', a, text, { [PRESERVE]: true }, ['spec.*']],
+  ['an object that becomes a text is not pruned', a, text, unpruned(text), ['spec.*']],
+  ['nor is it at the next change', unpruned(text), text, unpruned(text), ['spec.*']],
+  ['nor is one that becomes a value of such a map', struct({ a: b }), map(text), map(unpruned(text)), ['spec.a.*']],
   [
-    'so does one that becomes a value of such a map',
-    struct({ a: b }),
-    map(text),
-    map({ [PRESERVE]: true }),
-    ['spec.a.*'],
+    'what took any value gets its new schema, and prunes at no depth',
+    { [PRESERVE]: true },
+    struct({ a: b, c: text }),
+    unpruned(struct({ a: unpruned(b), c: text })),
+    ['spec.*'],
   ],
   ['a dropped field is no longer filled in', struct({ a: { ...text, default: 'x' } }), b, both, ['spec.a']],
 ])('%s', (_, live, wanted, expected, kept) => {

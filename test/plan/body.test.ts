@@ -1,13 +1,16 @@
 import { expect, test } from 'vitest';
 import type { KubeObject } from '../../src/api/object.ts';
+import { RESOURCE_POLICY } from '../../src/manifest/data.ts';
 import { comparable, notContained } from '../../src/manifest/differences.ts';
 import { MANAGED_BY, PROTECTED_LABEL } from '../../src/manifest/ownership.ts';
 import { bodyOf } from '../../src/plan/body.ts';
 import {
+  annotated,
   claim,
   configMap,
   deployment,
   idsOf,
+  KEEP,
   located,
   object,
   ours,
@@ -134,4 +137,21 @@ test.each(['upgrade', 'repair'] as const)("a change by %s does not turn a volume
     object('v1/PersistentVolume', 'pv', { spec: { persistentVolumeReclaimPolicy } });
   expect(sent(volume('Delete'), ours(volume('Retain')), { action }).spec).toEqual(volume('Retain')['spec']);
   expect(sent(volume('Retain'), ours(volume('Delete')), { action }).spec).toEqual(volume('Retain')['spec']);
+});
+
+test('an existing claim gets no new owner, which might be gone or going, and can lose an old one', () => {
+  const owned = (...uids: string[]) =>
+    withMeta(claim('data'), {
+      ownerReferences: uids.map((uid) => ({ apiVersion: 'v1', kind: 'ConfigMap', name: uid, uid })),
+    });
+  expect(sent(owned('old', 'new'), ours(owned('old', 'dropped'))).metadata.ownerReferences).toMatchObject([
+    { uid: 'old' },
+  ]);
+});
+
+test('a chart takes keep off an object only if it has put it there', () => {
+  const [marked, blank] = [annotated(claim('data'), KEEP), annotated(claim('data'), { [RESOURCE_POLICY]: '' })];
+  const policyAfter = (from: KubeObject) =>
+    sent(blank, ours(marked), { from: [from] }).metadata.annotations[RESOURCE_POLICY];
+  expect([policyAfter(claim('data')), policyAfter(marked)]).toEqual(['keep', '']);
 });

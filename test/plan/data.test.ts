@@ -270,6 +270,7 @@ describe('the rollback of a failed upgrade meets', () => {
 describe('a hook that is a claim', () => {
   const scratch = hook(data, 'pre-upgrade', { policy: 'hook-succeeded' });
   const lasting = hook(data, 'pre-install,pre-upgrade,pre-rollback');
+  const owning = hook(database, 'pre-upgrade', { policy: 'hook-succeeded' });
   const again = { from: [lasting], to: [lasting] };
   const replaced = 'delete data, await-gone data, create data, await data';
 
@@ -292,6 +293,11 @@ describe('a hook that is a claim', () => {
       'await data',
     ],
     ['goes by its own policy', { from: [scratch], to: [scratch] }, replaced],
+    [
+      'does not if it has found an older claim',
+      { from: [owning], to: [owning], live: [ours(owning, AFTER)], claims: [claimOf('pg', 'a')] },
+      'DataAtRisk',
+    ],
     ['does not go by a policy that it is only now getting', { from: [lasting], to: [scratch] }, 'DataAtRisk'],
     ['does not go if it was an object until now', { from: [data], to: [scratch] }, 'DataAtRisk'],
   ])('%s', (_, situation, expected) => {

@@ -155,7 +155,7 @@ export function snapshotOf({ from, to = [], live, forbidden = [], rules, progres
       ...inCluster.map((it) => [refId(refOf(it)), it] as const),
       ...forbidden.map((it) => [refId(refOf(it)), 'forbidden'] as const),
     ]),
-    ...{ claims: [], autoscaled: new Set(), sharedNamespaces: new Map() },
+    ...{ claims: [], autoscaled: new Set(), podsLeft: new Map(), sharedNamespaces: new Map() },
     ...{ abandonedHooks: new Set(), immutable: new Set(), ...rest },
   };
 }

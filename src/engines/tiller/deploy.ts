@@ -100,17 +100,18 @@ async function callsFor(draft: Draft, plan: Plan, { request, deployer, helm }: T
   ];
 }
 
-/** The fields in which a step keeps the live value, whatever its object says. */
+/** Where a plan may depart from the chart to spare data. */
+const HELD_PATHS = [
+  'spec.replicas',
+  'spec.ordinals',
+  'spec.resources.requests.storage',
+  'spec.versions',
+  'spec.persistentVolumeReclaimPolicy',
+  'metadata.ownerReferences',
+].map(parsePath);
+
 function heldPaths({ object, body }: ApplyStep): Path[] {
-  return [
-    'spec.replicas',
-    'spec.ordinals',
-    'spec.resources.requests.storage',
-    'spec.versions',
-    'spec.persistentVolumeReclaimPolicy',
-  ]
-    .map(parsePath)
-    .filter((path) => !isDeepStrictEqual(valueAt(object, ...path), valueAt(body, ...path)));
+  return HELD_PATHS.filter((path) => !isDeepStrictEqual(valueAt(object, ...path), valueAt(body, ...path)));
 }
 
 /** Tiller patches by the difference between two manifests, so what has to stay as it is live goes into the new one. */
