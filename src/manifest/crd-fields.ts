@@ -49,12 +49,12 @@ function widen(schema: unknown, live: unknown, path: string): string[] {
 /** Anything may be stored under a field that the live schema does not describe, so the flag goes on its parts too. */
 function stopPruning(schema: Table, live: unknown): void {
   schema[PRESERVE_UNKNOWN] = true;
-  const fields = Object.entries(isRecord(schema['properties']) ? schema['properties'] : {});
-  const undescribed = fields.filter(([name]) => valueAt(live, 'properties', name) === undefined).map(([, it]) => it);
-  for (const part of [...undescribed, schema['items'], schema['additionalProperties']]
-    .filter(isRecord)
-    .filter(hasFields))
-    stopPruning(part, undefined);
+  // A resource's metadata is the API server's own, and its schema may not have the flag.
+  const isUndescribed = ([name]: [string, unknown]) =>
+    name !== 'metadata' && valueAt(live, 'properties', name) === undefined;
+  const fields = Object.entries(isRecord(schema['properties']) ? schema['properties'] : {}).filter(isUndescribed);
+  const parts = [...fields.map(([, field]) => field), schema['items'], schema['additionalProperties']];
+  for (const part of parts.filter(isRecord).filter(hasFields)) stopPruning(part, undefined);
 }
 
 function hasFields(schema: Table): boolean {

@@ -27,6 +27,7 @@ import {
   statefulSet,
   volumeClaim,
   widget,
+  widgetCrd,
   widgets,
   yaml,
 } from './objects.ts';
@@ -240,6 +241,25 @@ export function data(lab: TestLab): void {
       expect((await lab.cluster.admin.get(widgets(group), address, soon()))?.['spec']).toEqual(spec);
       expect(await a.event('LeftBehind')).toContain('spec.b');
       await a.reaches('app', 'InSync', 'Drifted');
+    });
+
+    test('a CRD that took any field can be given a schema, and prunes nothing', async () => {
+      const group = `loose-${Date.now()}.example.com`;
+      const { a, at } = await tenantWith(
+        [widgetCrd(group)],
+        [crdWithFields(group, { size: { type: 'integer', default: 1 } })],
+      );
+      await grantEverywhere(lab, a, [CRDS.group]);
+      await a.install('app', at(1));
+      const metadata = { namespace: 'default', name: 'theirs' };
+      await until('the kind', () =>
+        lab.cluster.admin.create(widgets(group), { metadata, spec: { b: 'precious' } }, soon()),
+      );
+      await a.patch('app', { spec: at(2) });
+      await a.reaches('app', 'Deployed');
+      const spec = async () => (await lab.cluster.admin.get<any>(widgets(group), metadata, soon())).spec;
+      await until('the new schema', async () => (await spec()).size);
+      expect(await spec()).toEqual({ b: 'precious', size: 1 });
     });
 
     test('a claim that is a hook is not replaced', async () => {

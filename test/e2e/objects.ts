@@ -79,7 +79,7 @@ export function widgetCrd(group: string, description = 'first') {
 export function crdWithFields(group: string, properties: object) {
   const crd = widgetCrd(group);
   const spec = { type: 'object', properties };
-  const schema = { openAPIV3Schema: { type: 'object', properties: { spec } } };
+  const schema = { openAPIV3Schema: { type: 'object', properties: { metadata: { type: 'object' }, spec } } };
   return { ...crd, spec: { ...crd.spec, versions: crd.spec.versions.map((it) => ({ ...it, schema })) } };
 }
 

@@ -18,8 +18,8 @@ import {
   wasMadeBy,
 } from '../../records/data-at-risk.ts';
 import type { Listing } from '../../records/listing.ts';
-import { takingOthersClaims } from '../../records/others-claims.ts';
 import { baseOf, undoneBy } from '../../records/summary.ts';
+import { takingOthersAlong } from '../../records/taken-along.ts';
 import { deny, type Verdict } from '../verdict.ts';
 import { type Command, isVisible, visibleData } from './review.ts';
 import { guardUninstall } from './uninstall-guard.ts';
@@ -80,7 +80,7 @@ async function guardRevision(
     (it) => it.annotations[RESOURCE_POLICY] !== 'keep' && !mayBeDeleted(it),
   );
   const older = unasked.filter((it) => !wasMadeBy(undone, release, it));
-  const deleted = older.length > 0 ? older : await takingOthersClaims(command, unasked, before);
+  const deleted = older.length > 0 ? older : await takingOthersAlong(unasked, { ...command, own: before });
   const what = `this ${action} of release ${quote(release.name)} would`;
   if (deleted.length > 0) {
     return deny(

@@ -13,7 +13,7 @@ import {
   wasMadeBy,
 } from '../../records/data-at-risk.ts';
 import type { Listing } from '../../records/listing.ts';
-import { takingOthersClaims } from '../../records/others-claims.ts';
+import { takingOthersAlong } from '../../records/taken-along.ts';
 import { deny, type Verdict } from '../verdict.ts';
 import { describeOwner, firstShared } from './held-objects.ts';
 import { isSurelyNotController, mayWorkByHand } from './owner-guard.ts';
@@ -67,7 +67,7 @@ export async function guardUninstall(command: Command, listing: Listing): Promis
       { holder: owner },
     );
   }
-  const others = await takingOthersClaims(command, unconsented, [...listing.objects, ...listing.hooks]);
+  const others = await takingOthersAlong(unconsented, { ...command, own: [...listing.objects, ...listing.hooks] });
   if (others.length === 0) return undefined;
   return deny(
     'DataAtRisk',

@@ -12,44 +12,41 @@ import { type StoredRelease, sameRelease } from '../naming/stored-release.ts';
 import type { FoundData } from './data-at-risk.ts';
 import type { LiveObjects } from './live-objects.ts';
 
+/** A release, and the objects that it lists. */
+interface Listed {
+  live: LiveObjects;
+  release: StoredRelease;
+  own: ListedObject[];
+}
+
 /**
  * The Namespaces and CRDs among `found` that would take along what is kept, or a volume claim of someone else's. Their
- * release may ask for its own data to go, and not for that. `own` are the release's objects.
+ * release may ask for its own data to go, and not for that.
  */
-export async function takingOthersClaims(
-  { live, release }: { live: LiveObjects; release: StoredRelease },
-  found: FoundData[],
-  own: ListedObject[],
-): Promise<FoundData[]> {
-  async function othersIn(namespace: string | undefined): Promise<OwnedClaim[]> {
-    const sets = await mapConcurrently(own.filter(isStatefulSet), (ref) => live.readWhole(ref));
-    const mayGo = ({ metadata, owners }: OwnedClaim): boolean =>
-      consentOn(metadata) !== 'keep' &&
-      sameRelease(annotatedRelease(metadata) ?? release, release) &&
-      (isEphemeral(metadata) || sets.some((set) => set && isClaimOf(set, metadata)) || isAmong(own, metadata, owners));
-    return (await listVolumeClaims(live, namespace, live.signal)).filter((it) => mustStay(it.metadata) && !mayGo(it));
-  }
-
-  const kept = own.filter(({ marks }) => consentOn({ annotations: marks }) === 'keep');
-  const owners = found.some(({ object }) => isCrd(object))
-    ? (await othersIn(undefined)).flatMap((it) => it.owners)
-    : undefined;
-  const crds = owners ? await crdsOf([...kept, ...owners], live) : [];
+export async function takingOthersAlong(found: FoundData[], listed: Listed): Promise<FoundData[]> {
+  const kept = listed.own.filter(({ marks }) => consentOn({ annotations: marks }) === 'keep');
   const taking: FoundData[] = [];
-  for (const it of found) {
+  for (const it of found.filter(({ object }) => groupKindOf(object) === '/Namespace')) {
     const { name } = it.object;
-    if (isCrd(it.object) && crds.includes(name))
-      taking.push({
-        ...it,
-        why: "objects of its kind are kept, or own volume claims that are not this release's to delete",
-      });
-    if (
-      groupKindOf(it.object) === '/Namespace' &&
-      (kept.some(({ namespace }) => namespace === name) || (await othersIn(name)).length > 0)
-    )
+    if (kept.some(({ namespace }) => namespace === name) || (await claimsToSpare(name, listed)).length > 0)
       taking.push({ ...it, why: "it holds what is kept, or volume claims that are not this release's to delete" });
   }
-  return taking;
+  const crds = found.filter(({ object }) => isCrd(object));
+  if (crds.length === 0) return taking;
+  const owners = (await claimsToSpare(undefined, listed)).flatMap((it) => it.owners);
+  const inUse = await crdsOf([...kept, ...owners], listed.live);
+  const why = "objects of its kind are kept, or own volume claims that are not this release's to delete";
+  return [...taking, ...crds.filter(({ object }) => inUse.includes(object.name)).map((it) => ({ ...it, why }))];
+}
+
+/** The claims in a namespace, or in all, that are kept or are not the release's. */
+async function claimsToSpare(namespace: string | undefined, { live, release, own }: Listed): Promise<OwnedClaim[]> {
+  const sets = await mapConcurrently(own.filter(isStatefulSet), (ref) => live.readWhole(ref));
+  const mayGo = ({ metadata, owners }: OwnedClaim): boolean =>
+    consentOn(metadata) !== 'keep' &&
+    sameRelease(annotatedRelease(metadata) ?? release, release) &&
+    (isEphemeral(metadata) || sets.some((set) => set && isClaimOf(set, metadata)) || isAmong(own, metadata, owners));
+  return (await listVolumeClaims(live, namespace, live.signal)).filter((it) => mustStay(it.metadata) && !mayGo(it));
 }
 
 /** Whether a claim, or one of its owners, is among these objects. */
