@@ -36,7 +36,7 @@ export function isNotFound(error: unknown, name: string): boolean {
 
 /** RBAC's refusals have the code of a quota's or a webhook's, and Helm passes on only their text. */
 export function isDeniedByRbac(message: string): boolean {
-  return message.includes(' is forbidden: User ');
+  return message.includes(' is forbidden: User "');
 }
 
 /** For `.catch`: turns the given answers into undefined. */

@@ -29,7 +29,8 @@ export function isEphemeral(claim: ObjectMeta): boolean {
   return ownersOfClaim(claim).length < (claim.ownerReferences?.length ?? 0);
 }
 
-/** * The claims in a namespace, or in all, read as metadata. An owner that `kube` may not read is still listed, but its
+/**
+ * The claims in a namespace, or in all, read as metadata. An owner that `kube` may not read is still listed, but its
  * own owners are not.
  */
 export async function listVolumeClaims(

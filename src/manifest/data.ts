@@ -103,7 +103,8 @@ export function takesOlderData(live: KubeObject, claims: VolumeClaim[], policy: 
   );
 }
 
-/** * Why changing a live StatefulSet into `after` would lose data. `after` is the object as it would be stored, so no
+/**
+ * Why changing a live StatefulSet into `after` would lose data. `after` is the object as it would be stored, so no
  * `replicas` means one. `keep` does not help here, since Kubernetes deletes the claims itself.
  */
 export function whyScalingLosesData(live: KubeObject, after: KubeObject): string | undefined {
@@ -128,7 +129,8 @@ export function ordinalsOf(set: KubeObject): { start: number; count: number } {
 /** The claims that a StatefulSet's pods have, by ordinal. */
 export function claimNamesOf(set: KubeObject, { start, count } = ordinalsOf(set)): string[] {
   const ordinals = Array.from({ length: Math.min(count, 1000) }, (_, at) => start + at);
-  return ordinals.flatMap((ordinal) => claimPrefixesOf(set).map((prefix) => prefix + ordinal));
+  const prefixes = claimPrefixesOf(set);
+  return ordinals.flatMap((ordinal) => prefixes.map((prefix) => prefix + ordinal));
 }
 
 /** Whether a claim is that of one of a StatefulSet's pods, even of one that it no longer has. */
@@ -137,7 +139,7 @@ export function isClaimOf(set: KubeObject, { namespace, name }: ObjectMeta): boo
   return namespace === set.metadata.namespace && claimPrefixesOf(set).includes(prefix);
 }
 
-function claimPrefixesOf(set: KubeObject): string[] {
+export function claimPrefixesOf(set: KubeObject): string[] {
   return listAt(set, 'spec', 'volumeClaimTemplates').map(
     (it) => `${textAt(it, 'metadata', 'name')}-${set.metadata.name}-`,
   );

@@ -7,7 +7,7 @@ import type { ReleaseRequest } from '../deployer/request.ts';
 import { forbiddenToRead } from '../deployer/rights.ts';
 import { search } from '../deployer/search.ts';
 import { ignoring } from '../kube/errors.ts';
-import { isClaimOf } from '../manifest/data.ts';
+import { claimPrefixesOf, isClaimOf } from '../manifest/data.ts';
 import { isStatefulSet } from '../manifest/kinds.ts';
 import { isOurs, PROTECTED_LABEL } from '../manifest/ownership.ts';
 import { distinctRefs, refsOf } from '../manifest/refs.ts';
@@ -67,7 +67,7 @@ export async function protectObjects(objects: KubeObject[], release: OpenedRelea
   const { kube, signal } = deployer;
   for (const live of objects.filter((it) => isCovered(it, release) && !isProtected(it)))
     await label(live, live.metadata.uid, deployer);
-  for (const set of objects.filter(isStatefulSet)) {
+  for (const set of objects.filter((it) => isStatefulSet(it) && claimPrefixesOf(it).length > 0)) {
     const selection = { namespace: set.metadata.namespace, metadataOnly: true };
     const claims = (await kube.list(VOLUME_CLAIMS, selection, signal).catch(ignoring(403))) ?? [];
     for (const claim of claims.filter((it) => isClaimOf(set, it.metadata) && !isProtected(it)))

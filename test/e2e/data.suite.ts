@@ -289,9 +289,14 @@ export function data(lab: TestLab): void {
     const ofAnotherRelease = (object: KubeObject) => withHelmOwnership(object, { name: 'other', namespace: 'default' });
 
     test.each([
-      ["someone else's claim", VOLUME_CLAIMS, volumeClaim('theirs')],
-      ["someone else's Secret", SECRETS, ofAnotherRelease(secret('theirs', {}))],
-    ])('no consent deletes a namespace that holds %s', async (_, resource, theirs) => {
+      ["someone else's claim", VOLUME_CLAIMS, volumeClaim('theirs'), "it holds someone else's release or data"],
+      [
+        "someone else's Secret",
+        SECRETS,
+        ofAnotherRelease(secret('theirs', {})),
+        "it holds an object of someone else's release",
+      ],
+    ])('no consent deletes a namespace that holds %s', async (_, resource, theirs, why) => {
       const name = `${resource.plural}-${Date.now()}`;
       const { a, at } = await tenantWith(
         [configMap('own'), { apiVersion: 'v1', kind: 'Namespace', metadata: { name } }],
@@ -306,7 +311,7 @@ export function data(lab: TestLab): void {
       );
       await a.patch('app', { spec: at(2) });
       await a.reaches('app', 'Deployed');
-      expect(await a.event('LeftBehind')).toContain("someone else's");
+      expect(await a.event('LeftBehind')).toContain(why);
       expect((await lab.cluster.admin.get(NAMESPACES, { name }, soon()))?.metadata.deletionTimestamp).toBeUndefined();
     });
 
