@@ -59,10 +59,10 @@ export class ChangeWatch {
       // A list can work where a watch is forbidden, so only a watch that lasts ends a run of failures.
       const lasted = setTimeout(() => (this.#failures = 0), 1000);
       try {
-        for await (const event of kube.watchNames(resource, { ...selection, resourceVersion, seconds }, signal)) {
+        await kube.watchNames(resource, { ...selection, resourceVersion, seconds }, signal, (event) => {
           if (event.name !== undefined) onChange(event.name);
           resourceVersion = event.resourceVersion ?? resourceVersion;
-        }
+        });
       } finally {
         clearTimeout(lasted);
       }

@@ -204,36 +204,40 @@ export class KubeClient {
   }
 
   /** One watch request. It ends by itself, and throws a 410 when `resourceVersion` is too old. */
-  async *watch<T = KubeObject>(
+  watch<T = KubeObject>(
     resource: Resource,
     request: WatchRequest,
     signal: AbortSignal,
-  ): AsyncGenerator<WatchEvent<T>> {
-    for await (const line of this.#watchLines(resource, request, signal)) yield JSON.parse(line) as WatchEvent<T>;
+    onEvent: (event: WatchEvent<T>) => void,
+  ): Promise<void> {
+    return this.#watchLines(resource, request, signal, (line) => onEvent(JSON.parse(line) as WatchEvent<T>));
   }
 
   /**
    * As `watch`, at a cost that no object's size changes: only the start of each event is kept, where the API server
    * writes the name and the resourceVersion. A bookmark has no name.
    */
-  async *watchNames(
+  watchNames(
     resource: Resource,
     request: WatchRequest,
     signal: AbortSignal,
-  ): AsyncGenerator<Partial<Pick<ObjectMeta, 'name' | 'resourceVersion'>>> {
-    for await (const start of this.#watchLines(resource, { ...request, metadataOnly: true }, signal, EVENT_START)) {
+    onEvent: (event: Partial<Pick<ObjectMeta, 'name' | 'resourceVersion'>>) => void,
+  ): Promise<void> {
+    const read = (start: string): void => {
       const field = (name: string) => new RegExp(`"${name}":("(?:[^"\\\\]|\\\\.)*")`).exec(start)?.[1] ?? '""';
       const [name, resourceVersion] = ['name', 'resourceVersion'].map((it) => JSON.parse(field(it)) as string);
-      yield { name: name || undefined, resourceVersion: resourceVersion || undefined };
-    }
+      onEvent({ name: name || undefined, resourceVersion: resourceVersion || undefined });
+    };
+    return this.#watchLines(resource, { ...request, metadataOnly: true }, signal, read, EVENT_START);
   }
 
-  async *#watchLines(
+  async #watchLines(
     resource: Resource,
     { seconds = WATCH_SECONDS, ...selection }: WatchRequest,
     signal: AbortSignal,
+    onLine: (line: string) => void,
     maxLength?: number,
-  ): AsyncGenerator<string> {
+  ): Promise<void> {
     const path = selectionPath(resource, selection, {
       watch: 'true',
       allowWatchBookmarks: 'true',
@@ -241,14 +245,12 @@ export class KubeClient {
       resourceVersion: selection.resourceVersion,
     });
     const headers = { ...this.#headers, ...accepting(selection, 'PartialObjectMetadata') };
-    const call = { method: 'GET', path, headers, signal } as const;
-    for await (const line of this.#transport.lines(call, (seconds + 5) * 1000, maxLength)) {
-      if (line.startsWith('{"type":"ERROR"')) {
-        const { object } = JSON.parse(line) as { object: { code: number } };
-        throw KubeError.fromAnswer(`watch ${resource.plural}`, object.code, object);
-      }
-      yield line;
-    }
+    const read = (line: string): void => {
+      if (!line.startsWith('{"type":"ERROR"')) return onLine(line);
+      const { object } = JSON.parse(line) as { object: { code: number } };
+      throw KubeError.fromAnswer(`watch ${resource.plural}`, object.code, object);
+    };
+    await this.#transport.lines({ method: 'GET', path, headers, signal }, (seconds + 5) * 1000, read, maxLength);
   }
 }
 

@@ -93,11 +93,11 @@ export class Reflector<T extends KubeObject> {
 
   async #watch(resourceVersion: string, signal: AbortSignal): Promise<void> {
     const { kube, resource, selection } = this.#options;
-    for await (const { type, object } of kube.watch<T>(resource, { ...selection, resourceVersion }, signal)) {
+    await kube.watch<T>(resource, { ...selection, resourceVersion }, signal, ({ type, object }) => {
       if (type === 'DELETED') this.#forget(idOf(object.metadata));
       else if (type !== 'BOOKMARK') this.#store(object);
       this.#resourceVersion = object.metadata.resourceVersion;
-    }
+    });
   }
 
   #store(object: T): void {

@@ -78,17 +78,21 @@ export class Transport {
     }
   }
 
-  /** Yields each line of a streamed answer, cut to `maxLength`, and fails when nothing arrives for `silenceMs`. */
-  async *lines(call: Call, silenceMs: number, maxLength?: number): AsyncGenerator<string> {
+  /**
+   * Passes on each line of a streamed answer, cut to `maxLength`, and fails when nothing arrives for `silenceMs`. A
+   * generator would hold its last line, of a size that a tenant chooses, for as long as it waits for the next.
+   */
+  async lines(call: Call, silenceMs: number, onLine: (line: string) => void, maxLength?: number): Promise<void> {
+    const decoder = new TextDecoder();
+    let rest = '';
+    const read = (chunk: Buffer): void => {
+      const lines = decoder.decode(chunk, { stream: true }).split('\n');
+      lines[0] = rest + lines[0];
+      rest = lines.pop()?.slice(0, maxLength) ?? '';
+      for (const line of lines) onLine(line.slice(0, maxLength));
+    };
     try {
-      const decoder = new TextDecoder();
-      let rest = '';
-      for await (const chunk of await this.#send('watches', call, silenceMs)) {
-        const lines = decoder.decode(chunk as Buffer, { stream: true }).split('\n');
-        lines[0] = rest + lines[0];
-        rest = lines.pop()?.slice(0, maxLength) ?? '';
-        yield* lines.map((line) => line.slice(0, maxLength));
-      }
+      for await (const chunk of await this.#send('watches', call, silenceMs)) read(chunk as Buffer);
     } catch (error) {
       throw asKubeError(call, error);
     }

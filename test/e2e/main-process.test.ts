@@ -73,8 +73,8 @@ async function costOf(changes: number, dice: Dice) {
   const before = { heap: await heapMiB(), cpu: cpuMs(pid) };
   let made = 0;
   for (let count = 0; count < changes; count += 1) {
-    // Some are too large beside the earlier ones, or are refused by our webhook.
-    if (await change(dice.pick(tenants), dice).then(() => true, ignoring(400, 403, 404, 409, 413, 422))) made += 1;
+    // Some are too large beside the earlier ones, which etcd says with a 500, or are refused by our webhook.
+    if (await change(dice.pick(tenants), dice).then(() => true, ignoring(400, 403, 404, 409, 413, 422, 500))) made += 1;
   }
   await until('the reconciler to rest', async () => (await lab.product.metric('reconciler', 'queue_depth')) === 0);
   return { made, heapMiB: (await heapMiB()) - before.heap, cpuMsEach: (cpuMs(pid) - before.cpu) / made };
@@ -88,6 +88,6 @@ test("whatever tenants write, the main process's heap and processor time do not 
   const cost = await costOf(CHANGES, dice);
   console.log(cost);
   expect(cost.made).toBeGreaterThan(CHANGES / 2);
-  expect(cost.heapMiB).toBeLessThan(2);
+  expect(cost.heapMiB).toBeLessThan(1.5);
   expect(cost.cpuMsEach).toBeLessThan(150);
 });

@@ -44,14 +44,12 @@ test('after a 410 it lists again, and reports the delete that it missed', async 
   const real = kube.watch.bind(kube);
   const held = Promise.withResolvers<void>();
   const errors: any[] = [];
-  vi.spyOn(kube, 'watch').mockImplementation(async function* (...args) {
+  vi.spyOn(kube, 'watch').mockImplementation(async (...args) => {
     await held.promise;
-    try {
-      yield* real(...args);
-    } catch (error) {
+    await real(...args).catch((error) => {
       errors.push(error);
       throw error;
-    }
+    });
   });
   const { reflector, changes } = reflect(kube, 'default');
   await reflector.synced;

@@ -64,12 +64,13 @@ export class MemoryApi {
     return call.method === 'PUT' ? this.#write(path, 'MODIFIED', body) : this.#write(path, 'DELETED', stored);
   }
 
-  async *lines({ path, signal }: Call): AsyncGenerator<string> {
+  async lines({ path, signal }: Call, _: number, onLine: (line: string) => void): Promise<void> {
     const [watched = '', query] = path.split('?');
     for (let seen = Number(new URLSearchParams(query).get('resourceVersion')); ; seen += 1) {
       if (seen === this.#history.length) await once(this.#changes, 'change', { signal });
       const { collection, ...event } = this.#history[seen]!;
-      if ([collection, collection.replace(/\/namespaces\/[^/]+\//, '/')].includes(watched)) yield JSON.stringify(event);
+      if ([collection, collection.replace(/\/namespaces\/[^/]+\//, '/')].includes(watched))
+        onLine(JSON.stringify(event));
     }
   }
 

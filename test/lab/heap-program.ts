@@ -6,9 +6,10 @@ import { PROGRAM } from './tools.ts';
 setFlagsFromString('--expose-gc');
 // Or the heap would shrink by the code that has not run for a while.
 setFlagsFromString('--no-flush-bytecode');
-const collect: () => void = runInNewContext('gc');
+const collect: (options: object) => void = runInNewContext('gc');
 process.on('SIGUSR2', () => {
-  collect();
+  // An ordinary collection spares V8's caches, which hold megabytes from the start and drop them at any time.
+  collect({ type: 'major', execution: 'sync', flavor: 'last-resort' });
   console.log(JSON.stringify({ heapMiB: process.memoryUsage().heapUsed / 2 ** 20 }));
 });
 await import(PROGRAM);
