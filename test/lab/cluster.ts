@@ -127,8 +127,9 @@ export class Cluster {
       access,
     });
     await this.processes.ready('apiserver', async () => {
-      await this.admin.call({ method: 'GET', path: '/api/v1/namespaces/default', signal: AbortSignal.timeout(2000) });
-      return !(await this.tryKubectl(['get', '--raw=/readyz'])).failed;
+      for (const path of ['/api/v1/namespaces/default', '/readyz'])
+        await this.admin.call({ method: 'GET', path, unparsed: true, signal: AbortSignal.timeout(2000) });
+      return true;
     });
   }
 

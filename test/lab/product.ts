@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { parseAllDocuments } from 'yaml';
+import { SERVICES } from '../../src/api/built-in.ts';
 import { HELM_RELEASES } from '../../src/api/helm-release.ts';
 import { pathOf } from '../../src/kube/client.ts';
 import type { Cluster } from './cluster.ts';
@@ -85,15 +86,11 @@ export class Product {
       const listen = ['--host=127.0.0.1', `--port=${port}`];
       started.push(this.#start(name, container, [kubeconfig, ...listen, ...(this.options.webhookArgs ?? [])]));
     }
-    const service = await cluster.remembered('service', () =>
-      cluster.kubectl([
-        'get',
-        'service/helm-tenancy',
-        '-n',
-        container.namespace,
-        '-o=jsonpath={.spec.clusterIP} {.spec.ports[0].port}',
-      ]),
-    );
+    const service = await cluster.remembered('service', async () => {
+      const address = { namespace: container.namespace, name: 'helm-tenancy' };
+      const { spec } = await cluster.admin.get<any>(SERVICES, address, AbortSignal.timeout(20_000));
+      return `${spec.clusterIP} ${spec.ports[0].port}`;
+    });
     cluster.processes.start('forwarder', process.execPath, [
       join(import.meta.dirname, 'forwarder.ts'),
       ...service.split(' '),
@@ -179,9 +176,12 @@ export class Product {
 
   async #kubeconfig(name: string, { namespace, account }: Container): Promise<string> {
     const cluster = this.#cluster;
-    const token = await cluster.remembered(`${name}.token`, () =>
-      cluster.kubectl(['create', 'token', account, '-n', namespace, '--duration=8760h']),
-    );
+    const token = await cluster.remembered(`${name}.token`, async () => {
+      const path = `/api/v1/namespaces/${namespace}/serviceaccounts/${account}/token`;
+      const body = { spec: { expirationSeconds: 365 * 86_400 } };
+      return (await cluster.admin.call<any>({ method: 'POST', path, body, signal: AbortSignal.timeout(20_000) })).status
+        .token;
+    });
     return `--kubeconfig=${await cluster.writeKubeconfig(`${name}.kubeconfig`, { token, namespace, port: this.options.apiPort?.(name) })}`;
   }
 }
