@@ -55,24 +55,35 @@ export class Holders {
     return kind && object && { kind, object };
   }
 
-  async #read(kind: GovernedKind, holder: Holder, signal: AbortSignal): Promise<KubeObject | undefined> {
-    const known = isOurKind(kind) ? HELM_RELEASES : this.#lastServed.get(kind.id);
-    if (known !== undefined && known.namespaced === (holder.namespace !== '')) {
-      try {
-        return await this.#kube.get(known, holder, signal);
-      } catch (error) {
-        // A 404 that does not name the object may only mean that this version is not served.
-        if (!hasCode(error, 404)) throw error;
-      }
-    }
-    const location = await locateKind(this.#kube, kind, signal);
-    if (location === 'absent') return undefined;
-    if (location === 'unserved') throw new Error(`the CRD of ${typeOf(kind)} serves no version that can be read`);
-    this.#lastServed.set(kind.id, location);
-    // Only a forged review gives a holder the wrong scope, and its claim must not last for ever.
-    if (location.namespaced !== (holder.namespace !== '')) return undefined;
-    return this.#kube.get(location, holder, signal);
+  #read(kind: GovernedKind, holder: Holder, signal: AbortSignal): Promise<KubeObject | undefined> {
+    return readHolder(this.#kube, kind, holder, signal, this.#lastServed);
   }
+}
+
+/** Undefined only if it is surely gone. `lastServed` remembers each kind's version, which saves reading its CRD. */
+export async function readHolder(
+  kube: KubeClient,
+  kind: GovernedKind,
+  holder: Holder,
+  signal: AbortSignal,
+  lastServed = new Map<string, Resource>(),
+): Promise<KubeObject | undefined> {
+  const known = isOurKind(kind) ? HELM_RELEASES : lastServed.get(kind.id);
+  if (known !== undefined && known.namespaced === (holder.namespace !== '')) {
+    try {
+      return await kube.get(known, holder, signal);
+    } catch (error) {
+      // A 404 that does not name the object may only mean that this version is not served.
+      if (!hasCode(error, 404)) throw error;
+    }
+  }
+  const location = await locateKind(kube, kind, signal);
+  if (location === 'absent') return undefined;
+  if (location === 'unserved') throw new Error(`the CRD of ${typeOf(kind)} serves no version that can be read`);
+  lastServed.set(kind.id, location);
+  // Only a forged review gives a holder the wrong scope, and its claim must not last for ever.
+  if (location.namespaced !== (holder.namespace !== '')) return undefined;
+  return kube.get(location, holder, signal);
 }
 
 export function handOverOffer({ kind, object }: LiveHolder): HandOverOffer | undefined {

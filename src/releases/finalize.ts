@@ -1,7 +1,7 @@
 import { CRDS, NAMESPACES } from '../api/built-in.ts';
 import { ReleaseFailure } from '../api/failure.ts';
 import { findCondition, HELM_RELEASES } from '../api/helm-release.ts';
-import { locateKind } from '../claims/locate-kind.ts';
+import { readHolder } from '../claims/holder-check.ts';
 import { bindDeployer } from '../deployer/binding.ts';
 import type { Waiting } from '../deployer/context.ts';
 import { straysOf } from '../deployer/search.ts';
@@ -81,8 +81,7 @@ async function goesBack({ predecessor, request, deployer, reporter }: Pass): Pro
   const holder = parseHolder(predecessor ?? '');
   const kind = governedKind(request.policy, holder);
   if (predecessor === undefined || kind === undefined) return false;
-  const resource = await locateKind(deployer.own, kind, deployer.signal);
-  const live = typeof resource === 'object' ? await deployer.own.get(resource, holder, deployer.signal) : undefined;
+  const live = await readHolder(deployer.own, kind, holder, deployer.signal);
   if (!live || live.metadata.deletionTimestamp || !kind.releasesOf(live).some(({ name }) => name === release.name))
     return false;
   const message = `Release ${release.name} was left running, because ${describeHolder(predecessor)} has handed it over and still exists.`;

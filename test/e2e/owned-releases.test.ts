@@ -1,10 +1,11 @@
 import { join } from 'node:path';
-import { beforeEach, expect, test } from 'vitest';
-import { CONFIG_MAPS } from '../../src/api/built-in.ts';
+import { beforeEach, expect, onTestFinished, test } from 'vitest';
+import { CONFIG_MAPS, CRDS } from '../../src/api/built-in.ts';
+import { HELM_RELEASES } from '../../src/api/helm-release.ts';
 import { settled } from '../lab/claims.ts';
-import { flux } from '../lab/governed.ts';
+import { flux, ours } from '../lab/governed.ts';
 import { Governing } from '../lab/governing.ts';
-import type { Tenant } from '../lab/tenant.ts';
+import { soon, type Tenant } from '../lab/tenant.ts';
 import { useLab } from '../lab/test-lab.ts';
 import { HELM, ROOT } from '../lab/tools.ts';
 import { until } from '../lab/wait.ts';
@@ -88,6 +89,33 @@ test('a HelmRelease hands its running release to another, and that one to Flux, 
   expect(await helmAs(`system:serviceaccount:${a.namespace}:helm-tenancy-deployer`, 'upgrade', db, CHART)).toContain(
     '[ReleaseOwned]',
   );
+});
+
+test("a successor's delete does not take the release while the old object's kind cannot be read", async () => {
+  await installFlux();
+  const name = `${a.namespace}-web`;
+  await a.helm('install', name, CHART);
+  const old = flux.object(`${a.namespace}/${name}`, { suspend: true });
+  const annotations = { ...ADOPT.annotations, ...handOverTo(ours.holder(`${a.namespace}/web`)).annotations };
+  expect(await peers.apply({ ...old, metadata: { ...old.metadata, annotations } })).toBe('');
+  await a.install('web', {}, ADOPT);
+
+  const serve = (value: boolean) =>
+    lab.cluster.admin.patch(
+      CRDS,
+      { name: flux.crdName },
+      [{ op: 'replace', path: '/spec/versions/0/served', value }],
+      soon(),
+    );
+  onTestFinished(async () => void (await serve(true)));
+  await serve(false);
+  await a.kube.delete(HELM_RELEASES, { namespace: a.namespace, name: 'web' }, soon());
+  const wasTried = async () =>
+    !(await a.get('web')) || lab.cluster.processes.log('reconciler').includes('serves no version');
+  await until('a try', wasTried);
+  expect(await a.history(name)).toContain('deployed');
+  await serve(true);
+  expect(await a.event('LeftBehind')).toContain('has handed it over');
 });
 
 test('it refuses an install too, except from the users that the policy lists, and can warn instead', async () => {
