@@ -28,15 +28,20 @@ export async function search(
 }
 
 /** The objects in a namespace that have the labels of any release. */
-export async function releasedIn(namespace: string, deployer: Deployer): Promise<KubeObject[]> {
+export function releasedIn(namespace: string, deployer: Deployer): Promise<KubeObject[]> {
   // Helm's label is on all that it or we apply. Under Tiller only our own is there.
-  const selectors = [`${MANAGED_BY}=Helm`, OWNER_NAME_LABEL];
+  return searchAny(namespace, [`${MANAGED_BY}=Helm`, OWNER_NAME_LABEL], deployer);
+}
+
+async function searchAny(namespace: string, selectors: string[], deployer: Deployer): Promise<KubeObject[]> {
   return (await Promise.all(selectors.map((selector) => search(namespace, selector, deployer)))).flat();
 }
 
 /** The objects in the release's namespace that bear its marks, found without its record. */
 export async function straysOf(owner: Owner, deployer: Deployer): Promise<Named[]> {
-  const found = await releasedIn(deployer.namespace, deployer);
+  const { namespace } = deployer;
+  // Among all releases' objects ours may be past the first page, but those adopted as they were have only Helm's label.
+  const found = await searchAny(namespace, [`${MANAGED_BY}=Helm`, `${OWNER_NAME_LABEL}=${owner.mark.name}`], deployer);
   const isDependent = ({ metadata }: KubeObject) => 'ownerReferences' in metadata || 'deletionTimestamp' in metadata;
   const strays = found.filter((it) => isOurs(it, owner) && !isKept(it) && !isHook(it) && !isDependent(it));
   return distinctRefs(strays.map(refOf)).map((ref) => ({ ref }));

@@ -8,6 +8,7 @@ import { isClaimOf, releaseKindOf, whyTypeHoldsData } from '../manifest/data.ts'
 import { isNamespace, isStatefulSet } from '../manifest/kinds.ts';
 import { isKept, isOurs, ownershipOf } from '../manifest/ownership.ts';
 import { refId, refOf } from '../manifest/refs.ts';
+import { sameType } from '../naming/governed-kind.ts';
 import type { Change } from '../plan/snapshot.ts';
 import type { Deployer } from './deployer.ts';
 import { releasedIn } from './search.ts';
@@ -39,7 +40,9 @@ async function whyShared(
   if (required.includes(undefined)) return 'the deployer may not list its volume claims, HelmReleases and Secrets';
 
   const mayHoldData = (type: TypeMeta) => whyTypeHoldsData(type, rules) ?? releaseKindOf(type, rules);
-  const dataKinds = (await discovery.all(signal)).filter((it) => it.namespaced && mayHoldData(typeMetaOf(it)));
+  const dataKinds = (await discovery.all(signal))
+    .filter((it) => it.namespaced && mayHoldData(typeMetaOf(it)))
+    .filter((it) => !sameType(it, VOLUME_CLAIMS) && !sameType(it, HELM_RELEASES));
   const data = [...required, ...(await mapConcurrently(dataKinds, (it) => list(it)))].flatMap((it) => it ?? []);
   const sets = earlier.flatMap(({ objects }) => objects).filter(({ ref }) => isStatefulSet(ref));
   const isOfOurSets = ({ metadata }: KubeObject) =>
