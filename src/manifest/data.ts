@@ -5,12 +5,13 @@ import { listAt, textAt, valueAt } from '../naming/field-values.ts';
 import type { GovernedKind } from '../naming/governed-kind.ts';
 import { listOf, quote } from '../naming/quote.ts';
 import { governedKind, type Policy } from '../policy/policy.ts';
-import { groupKindOf, isStatefulSet } from './kinds.ts';
+import { groupKindOf, isStatefulSet, isVolume } from './kinds.ts';
 
 // The one definition of what holds data, for plans, `diff`, `offboard` and the webhook.
 
 export const ALLOW_DELETE = 'helm-tenancy.dev/allow-delete';
 export const RESOURCE_POLICY = 'helm.sh/resource-policy';
+export const RECLAIM_POLICY = ['spec', 'persistentVolumeReclaimPolicy'];
 
 /** `allow-delete` lets an object go, and `keep` leaves it behind. */
 export type Consent = 'allow-delete' | 'keep';
@@ -74,6 +75,11 @@ export function whyHoldsData(live: KubeObject, claims: VolumeClaim[], policy: Da
     .map(({ name }) => name);
   if (owned.length > 0) return `it owns the volume claim${owned.length > 1 ? 's' : ''} ${listOf(owned, MOST_NAMED)}`;
   return deletesClaims(live, 'whenDeleted') ? 'its retention policy deletes its volume claims with it' : undefined;
+}
+
+/** People set Retain on a volume to save its disk, which any other policy destroys as soon as its claim is gone. */
+export function isRetained(live: KubeObject): boolean {
+  return isVolume(live) && valueAt(live, ...RECLAIM_POLICY) === 'Retain';
 }
 
 /** A claim that has `allow-delete` itself, or is already going, does not count for what would take it along. */

@@ -17,6 +17,10 @@ export function isSecret(type: TypeMeta): boolean {
   return groupKindOf(type) === '/Secret';
 }
 
+export function isVolume(type: TypeMeta): boolean {
+  return groupKindOf(type) === '/PersistentVolume';
+}
+
 export function isVolumeClaim(type: TypeMeta): boolean {
   return groupKindOf(type) === '/PersistentVolumeClaim';
 }

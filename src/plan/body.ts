@@ -2,9 +2,9 @@ import { z } from 'zod';
 import { isRecord, type KubeObject, type OwnerReference } from '../api/object.ts';
 import { encodeSecretData } from '../kube/secret-data.ts';
 import { withLiveFields } from '../manifest/crd-fields.ts';
-import { ordinalsOf, RESOURCE_POLICY, whyHoldsDataItself } from '../manifest/data.ts';
+import { isRetained, ordinalsOf, RECLAIM_POLICY, RESOURCE_POLICY, whyHoldsDataItself } from '../manifest/data.ts';
 import { counterpart, isEmpty } from '../manifest/differences.ts';
-import { groupKindOf, isSecret, isVolumeClaim } from '../manifest/kinds.ts';
+import { isSecret, isVolumeClaim } from '../manifest/kinds.ts';
 import {
   isKept,
   isOurs,
@@ -22,7 +22,7 @@ import type { Snapshot } from './snapshot.ts';
 // What is sent for an object: what the chart says, with Helm's marks, and with what has to stay as it is live.
 
 const STORAGE = ['spec', 'resources', 'requests', 'storage'];
-const RECLAIM_POLICY = ['spec', 'persistentVolumeReclaimPolicy'];
+
 const CA_BUNDLES = [
   'webhooks.*.clientConfig.caBundle',
   'spec.caBundle',
@@ -61,8 +61,7 @@ function* pathsKept(wanted: KubeObject, live: KubeObject, { autoscaled, owner, e
   if (isKept(live) && !isKept(wanted) && !wasRenderedKept()) yield ['metadata', 'annotations', RESOURCE_POLICY];
   if (autoscaled.has(refId(refOf(live)))) yield ['spec', 'replicas'];
   if (hasGrown(wanted, live)) yield STORAGE;
-  // People set this to save a disk, which Delete would destroy at once if its claim is gone.
-  if (groupKindOf(live) === '/PersistentVolume' && valueAt(live, ...RECLAIM_POLICY) === 'Retain') yield RECLAIM_POLICY;
+  if (isRetained(live)) yield RECLAIM_POLICY;
   if (isVolumeClaim(wanted)) {
     // The cluster fills these in, and then lets nobody blank them. An empty class is no blank: it asks for none.
     if (isEmpty(valueAt(wanted, 'spec', 'volumeName'))) yield ['spec', 'volumeName'];

@@ -21,7 +21,7 @@ import { listOf } from '../naming/quote.ts';
 import { type StoredRelease, sameRelease } from '../naming/stored-release.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { LiveObjects } from './live-objects.ts';
-import { marksOn } from './summary.ts';
+import { isListedAsKept, marksOn } from './summary.ts';
 
 /** An object that holds data, which a command of Helm's would delete or shrink. */
 export interface FoundData {
@@ -41,6 +41,10 @@ const MOST_NAMED = 3;
 const MOST_IN_COMMAND = 10;
 /** Each costs a list of its claims. */
 const MAX_NAMESPACES = 16;
+
+export function foundData(object: ListedObject, { annotations = {} }: ObjectMeta, why: string): FoundData {
+  return { object, why, annotations, dependents: [] };
+}
 
 /** Which of these objects exist and hold data. `summary` stands in for those that we may not read. */
 export async function holdingData(
@@ -68,14 +72,8 @@ export async function holdingData(
     const whole = { ...(isJudgedBySpec(object, policy) && (await live.readWhole(object))), ...object, metadata };
     const why = whyHoldsData(whole, claims, policy);
     if (why === undefined || metadata.deletionTimestamp) continue;
-    const annotations = metadata.annotations ?? {};
-    found.push({
-      object,
-      why,
-      annotations,
-      wasRead: read !== 'unreadable',
-      dependents: await dependentsOf(live, whole, claims, policy),
-    });
+    const dependents = await dependentsOf(live, whole, claims, policy);
+    found.push({ ...foundData(object, metadata, why), wasRead: read !== 'unreadable', dependents });
   }
   return found;
 }
@@ -111,7 +109,7 @@ export function hasDataFromBefore(attempt: RevisionSummary | undefined, dependen
 
 /** An uninstall goes by the `keep` in the manifest alone. */
 export function deletedByUninstall<T extends ListedObject>(objects: T[]): T[] {
-  return objects.filter(({ marks }) => consentOn({ annotations: marks }) !== 'keep');
+  return objects.filter((it) => !isListedAsKept(it));
 }
 
 export function isMarkedKeep({ annotations }: FoundData): boolean {

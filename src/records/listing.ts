@@ -3,22 +3,25 @@ import { parseDocument } from 'yaml';
 import { z } from 'zod';
 import { CRDS } from '../api/built-in.ts';
 import type { ObjectRef } from '../api/helm-release.ts';
-import { isRecord, type KubeObject } from '../api/object.ts';
+import { isRecord, type KubeObject, type OwnerReference } from '../api/object.ts';
 import type { ListedObject } from '../api/release-summary.ts';
-import { ALLOW_DELETE, RESOURCE_POLICY } from '../manifest/data.ts';
+import { ALLOW_DELETE, RECLAIM_POLICY, RESOURCE_POLICY } from '../manifest/data.ts';
 import { splitDocuments } from '../manifest/documents.ts';
 import { unpackRecord } from '../manifest/helm-record.ts';
 import { withStandardIndentation } from '../manifest/indentation.ts';
-import { isStatefulSet } from '../manifest/kinds.ts';
+import { isStatefulSet, isVolume } from '../manifest/kinds.ts';
 import { fluxOwnerIn } from '../naming/adapters/flux.ts';
-import { textAt, valueAt } from '../naming/field-values.ts';
+import { listAt, textAt, valueAt } from '../naming/field-values.ts';
 import { HAND_OVER_ANNOTATION } from '../naming/hand-over.ts';
 
 /** The annotations by which an object is kept, let go or handed over. */
 export const MARKS = [RESOURCE_POLICY, ALLOW_DELETE, HAND_OVER_ANNOTATION];
 
-interface ManifestObject extends ListedObject {
-  /** Of a StatefulSet whose manifest says what becomes of its claims when it is scaled down. */
+export interface ManifestObject extends ListedObject {
+  owners?: OwnerReference[];
+  /** Of a PersistentVolume. */
+  reclaimPolicy?: string;
+  /** Of a StatefulSet whose manifest has claims, and says what becomes of them when it is scaled down. */
   whenScaled?: string;
   /** Of a StatefulSet whose manifest sets its first ordinal. */
   start?: number;
@@ -69,6 +72,10 @@ const identity = z.object({
   kind: name,
   metadata: z.object({ name: name.min(1), namespace: name.nullish() }),
 });
+const owners = z
+  .array(z.object({ apiVersion: name, kind: name, name: name.min(1), uid: name }))
+  .max(8)
+  .optional();
 
 /** `document` is the object itself, or the List that has it. */
 type Found = { ref: ObjectRef; value: Record<string, unknown>; document: unknown };
@@ -128,6 +135,8 @@ function listingOf({ name, namespace, chart, manifest, hooks }: z.infer<typeof s
         // An uninstall looks for this on the document, and never on the items of a List.
         [RESOURCE_POLICY]: valueAt(document, 'metadata', 'annotations', RESOURCE_POLICY),
       }),
+      owners: owners.safeParse(valueAt(value, 'metadata', 'ownerReferences')).data,
+      ...(isVolume(ref) && { reclaimPolicy: textAt(value, ...RECLAIM_POLICY)?.slice(0, 16) }),
       ...(isStatefulSet(ref) && scalingOf(value['spec'])),
     })),
     hooks: (hooks ?? []).flatMap(({ manifest, events, delete_policies: policies }) =>
@@ -152,7 +161,10 @@ function scalingOf(spec: unknown): Pick<ManifestObject, 'replicas' | 'start' | '
   return {
     start: z.int32().safeParse(valueAt(spec, 'ordinals', 'start')).data,
     replicas: z.int32().safeParse(valueAt(spec, 'replicas')).data,
-    whenScaled: textAt(spec, 'persistentVolumeClaimRetentionPolicy', 'whenScaled')?.slice(0, 16),
+    whenScaled:
+      listAt(spec, 'volumeClaimTemplates').length > 0
+        ? textAt(spec, 'persistentVolumeClaimRetentionPolicy', 'whenScaled')?.slice(0, 16)
+        : undefined,
   };
 }
 

@@ -23,7 +23,7 @@ import { annotatedRelease, MANAGED_BY } from '../manifest/ownership.ts';
 import { distinctRefs, refId } from '../manifest/refs.ts';
 import { sameType } from '../naming/governed-kind.ts';
 import { type StoredRelease, sameRelease } from '../naming/stored-release.ts';
-import { objectsListedIn } from './summary.ts';
+import { isListedAsKept, objectsListedIn } from './summary.ts';
 
 /** An object's metadata, or undefined if it does not exist. */
 export type Live = ObjectMeta | 'unreadable' | undefined;
@@ -65,6 +65,10 @@ export class LiveObjects {
     return refs.map((ref) => [ref, this.#read.get(refId(ref))]);
   }
 
+  async readOne(ref: ObjectRef): Promise<Live> {
+    return (await this.read([ref]))[0]?.[1];
+  }
+
   /** More than the metadata of one object. Undefined if it does not exist, or we may not read it. */
   async readWhole(ref: ObjectRef): Promise<KubeObject | undefined> {
     const resource = await this.discovery.find(ref, this.signal);
@@ -101,7 +105,7 @@ export class LiveObjects {
 
   /** Whether a release still has any of its objects. It may have been uninstalled while we were not looking. */
   async showsRunning(release: StoredRelease, summary: Summary): Promise<boolean> {
-    const listed = objectsListedIn(summary).filter(({ marks }) => consentOn({ annotations: marks }) !== 'keep');
+    const listed = objectsListedIn(summary).filter((it) => !isListedAsKept(it));
     const read = (await this.read(listed.slice(0, 2 * AT_ONCE))).map(([, live]) => live);
     const readable = read.filter((live) => live !== 'unreadable');
     return readable.length === 0 || readable.some((live) => live && sameRelease(annotatedRelease(live), release));

@@ -1,4 +1,5 @@
 import type { ListedObject, RevisionSummary, Summary } from '../api/release-summary.ts';
+import { consentOn } from '../manifest/data.ts';
 import { refId } from '../manifest/refs.ts';
 import type { Listing } from './listing.ts';
 
@@ -56,6 +57,11 @@ export function undoneBy(now: number, summary: Summary | undefined): RevisionSum
 
 export function objectsListedIn({ deployed, attempt }: Summary): ListedObject[] {
   return [...(deployed?.objects ?? []), ...(attempt?.objects ?? [])];
+}
+
+/** Whether the manifest marks it `keep`, whatever the live object says. */
+export function isListedAsKept({ marks }: ListedObject): boolean {
+  return consentOn({ annotations: marks }) === 'keep';
 }
 
 /** Whether a new revision with this number continues the summary. An attempt's record may never have been stored. */

@@ -11,6 +11,7 @@ import { annotatedRelease } from '../manifest/ownership.ts';
 import { type StoredRelease, sameRelease } from '../naming/stored-release.ts';
 import type { FoundData } from './data-at-risk.ts';
 import type { LiveObjects } from './live-objects.ts';
+import { isListedAsKept } from './summary.ts';
 
 /** A release, and the objects that it lists. */
 interface Listed {
@@ -24,7 +25,7 @@ interface Listed {
  * release may ask for its own data to go, and not for that.
  */
 export async function takingOthersAlong(found: FoundData[], listed: Listed): Promise<FoundData[]> {
-  const kept = listed.own.filter(({ marks }) => consentOn({ annotations: marks }) === 'keep');
+  const kept = listed.own.filter(isListedAsKept);
   const taking: FoundData[] = [];
   for (const it of found.filter(({ object }) => groupKindOf(object) === '/Namespace')) {
     const { name } = it.object;

@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { CONFIG_MAPS, SECRETS, STATEFUL_SETS, VOLUME_CLAIMS } from '../../src/api/built-in.ts';
+import { CONFIG_MAPS, PODS, SECRETS, STATEFUL_SETS, VOLUME_CLAIMS } from '../../src/api/built-in.ts';
 import { RELEASE_SUMMARIES } from '../../src/api/release-summary.ts';
 import { crossplane, flux, k3s, ours } from '../lab/governed.ts';
 import type { Governing } from '../lab/governing.ts';
@@ -267,6 +267,69 @@ export function guardsSuite(lab: TestLab, peers: Governing, major: 3 | 4): void 
       expect(await helm(`upgrade app ${await chart('app', statefulSet(1, null))}`)).toMatchObject(
         refused('DataAtRisk'),
       );
+    });
+
+    test('a new StatefulSet that is too small for the pods that an earlier one has left', async () => {
+      const { a, chart, helm } = await someone();
+      const { spec } = statefulSet(1).spec.template;
+      for (const name of ['db-0', 'db-1'])
+        await until('the default account', () =>
+          a.kube.create(PODS, { metadata: { namespace: a.namespace, name }, spec }, soon()),
+        );
+      const small = await helm(`install app ${await chart('app', statefulSet(undefined))}`);
+      expect(small).toMatchObject(refused('DataAtRisk'));
+      expect(small.stderr).toContain(`Pod ${a.namespace}/db-1`);
+      expect(await helm(`install app ${await chart('app', statefulSet(2))}`)).toMatchObject(QUIETLY);
+    });
+
+    test("a chart that would take Retain off a volume, until that volume's data may go", async () => {
+      const { a, chart, helmAs } = await someone();
+      const spec = {
+        accessModes: ['ReadWriteOnce'],
+        capacity: { storage: '1Gi' },
+        csi: { driver: 'lab', volumeHandle: 'a' },
+      };
+      const volume = (persistentVolumeReclaimPolicy: string) =>
+        chart('app', {
+          apiVersion: 'v1',
+          kind: 'PersistentVolume',
+          metadata: { name: a.namespace },
+          spec: { ...spec, persistentVolumeReclaimPolicy },
+        });
+      const deleting = await volume('Delete');
+      for (const version of [deleting, deleting, await volume('Retain')])
+        expect(await helmAs('ops', `upgrade --install app ${version}`)).toMatchObject(QUIETLY);
+      expect(await helmAs('ops', 'rollback app 1')).toMatchObject(refused('DataAtRisk'));
+      await lab.cluster.kubectl(['annotate', `pv/${a.namespace}`, 'helm-tenancy.dev/allow-delete=true']);
+      expect(await helmAs('ops', `upgrade app ${deleting}`)).toMatchObject(QUIETLY);
+    });
+
+    test('a chart that gives a claim an owner that does not exist, but not one that does', async () => {
+      const { a, chart, helm } = await someone();
+      await helm(`install app ${await chart('app', DATA, SETTINGS)}`);
+      const ownedBy = (uid: string | undefined) => {
+        const ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'settings', uid }];
+        return chart('app', volumeClaim('data', { ownerReferences }), SETTINGS);
+      };
+      expect(await helm(`upgrade app ${await ownedBy('of-another-cluster')}`)).toMatchObject(refused('DataAtRisk'));
+      expect(await helm(`upgrade app ${await ownedBy(await uidOf(a, CONFIG_MAPS, 'settings'))}`)).toMatchObject(
+        QUIETLY,
+      );
+    });
+
+    test('the clean-up of a hook that has taken over an old claim, but not that of one with none', async () => {
+      const { a, chart, helm } = await someone();
+      const { spec, ...set } = statefulSet(1);
+      const annotations = { 'helm.sh/hook': 'post-install', 'helm.sh/hook-delete-policy': 'hook-succeeded' };
+      const scratch = await chart('app', {
+        ...set,
+        metadata: { name: 'db', annotations },
+        spec: { ...spec, persistentVolumeClaimRetentionPolicy: { whenDeleted: 'Delete' } },
+      });
+      expect(await helm(`install first ${scratch}`)).toMatchObject(PASSES);
+      await oldClaim(a, 'data-db-0');
+      expect(await helm(`install second ${scratch}`)).toMatchObject(refused('DataAtRisk'));
+      expect(await uidOf(a, STATEFUL_SETS, 'db')).toBeDefined();
     });
 
     test('a move of the first ordinal, which takes the first pod and its claim', async () => {

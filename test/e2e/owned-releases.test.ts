@@ -101,13 +101,13 @@ test("a successor's delete does not take the release while the old object's kind
   await a.install('web', {}, ADOPT);
 
   const serve = (value: boolean) =>
-    lab.cluster.admin.patch(
+    lab.cluster.admin.patch<void>(
       CRDS,
       { name: flux.crdName },
       [{ op: 'replace', path: '/spec/versions/0/served', value }],
       soon(),
     );
-  onTestFinished(async () => void (await serve(true)));
+  onTestFinished(() => serve(true));
   await serve(false);
   await a.kube.delete(HELM_RELEASES, { namespace: a.namespace, name: 'web' }, soon());
   const wasTried = async () =>

@@ -5,7 +5,7 @@ import type { WebhookContext } from '../context.ts';
 import type { AdmissionRequest } from '../review.ts';
 import { allow, type Verdict } from '../verdict.ts';
 import { guardEdit } from './edit-guard.ts';
-import { guardDropped, guardReplacement } from './late-guards.ts';
+import { guardDropped, guardHookCleanUp, guardReplacement } from './late-guards.ts';
 import { noteMarks } from './marks.ts';
 import { reviewRecord } from './record.ts';
 import { guardRestOfUninstall } from './refused-uninstall.ts';
@@ -23,7 +23,7 @@ type Handler = (review: GuardReview, object: KubeObject) => Promise<Verdict>;
 const HANDLERS = new Map<string, Handler>([
   ['helm-cli', reviewRecord],
   ['uninstall', guardDelete],
-  ['unmarked', guardRestOfUninstall],
+  ['unmarked', guardDelete],
   ['hooks', guardRestOfUninstall],
   ['replacements', guardReplacement],
   ['marks', noteMarks],
@@ -51,7 +51,8 @@ export async function guard(
 
 async function guardDelete(review: GuardReview, object: KubeObject): Promise<Verdict> {
   const verdict = await guardRestOfUninstall(review, object);
-  return (verdict.verdict === 'allowed' && (await guardDropped(review, object))) || verdict;
+  if (verdict.verdict !== 'allowed') return verdict;
+  return (await guardDropped(review, object)) ?? (await guardHookCleanUp(review, object)) ?? verdict;
 }
 
 function ofGovernedKind(decide: typeof guardEdit): Handler {

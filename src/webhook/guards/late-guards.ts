@@ -1,6 +1,13 @@
 import type { KubeObject } from '../../api/object.ts';
 import { listVolumeClaims } from '../../kube/volume-claims.ts';
-import { RESOURCE_POLICY, whyHoldsData, whyScalingLosesData } from '../../manifest/data.ts';
+import {
+  deletesClaims,
+  RESOURCE_POLICY,
+  takesOlderData,
+  whyHoldsData,
+  whyScalingLosesData,
+} from '../../manifest/data.ts';
+import { isHook } from '../../manifest/hooks.ts';
 import { isStatefulSet } from '../../manifest/kinds.ts';
 import { isOnlyHelms } from '../../manifest/managed-fields.ts';
 import { annotatedRelease } from '../../manifest/ownership.ts';
@@ -13,10 +20,12 @@ import {
   allowDeleteCommand,
   dependentsOf,
   describeAtRisk,
+  foundData,
   hasDataFromBefore,
   mayBeDeleted,
 } from '../../records/data-at-risk.ts';
 import { COMMON_KINDS, releaseShownBy } from '../../records/live-objects.ts';
+import type { AdmissionRequest } from '../review.ts';
 import { allow, deny, type Verdict, withWarnings } from '../verdict.ts';
 import { type GuardReview, reviewedRef, underGuard } from './review.ts';
 
@@ -43,8 +52,8 @@ export async function guardDropped(review: GuardReview, live: KubeObject): Promi
   const attempt = (await context.summaries.read(release, signal))?.spec.attempt;
   if (attempt === undefined) return undefined;
   const listed = attempt.objects.find((it) => refId(it) === refId(reviewedRef(request, live)));
-  const takesClaims = request.options?.propagationPolicy !== 'Orphan';
-  const isCleanUp = listed?.created === true && attempt.since !== undefined && takesClaims;
+
+  const isCleanUp = listed?.created === true && attempt.since !== undefined && takesDependents(request);
   const isUnseenDrop = listed === undefined && attempt.baseUnseen === true;
   if (!isCleanUp && !isUnseenDrop) return undefined;
 
@@ -56,9 +65,20 @@ export async function guardDropped(review: GuardReview, live: KubeObject): Promi
     (isCleanUp
       ? 'To keep it, correct the release with helm upgrade'
       : `To leave it behind, annotate it with ${RESOURCE_POLICY}=keep`);
-  const verdict = why === undefined ? undefined : await objection(review, live, why, words);
-  // Helm 3 hides the reason for a refused delete, and prints warnings.
-  return verdict?.verdict === 'denied' ? withWarnings(verdict, [withCode(verdict.message, verdict.reason)]) : verdict;
+  return why === undefined ? undefined : objectionToDelete(review, live, why, words);
+}
+
+/** Helm and Tiller delete a hook's object once it has run, and a StatefulSet may have taken over older claims by then. */
+export async function guardHookCleanUp(review: GuardReview, live: KubeObject): Promise<Verdict | undefined> {
+  const { context, request, policy, signal } = review;
+  if (!isHook(live) || !deletesClaims(live, 'whenDeleted') || !takesDependents(request)) return undefined;
+  if (!takesOlderData(live, await listVolumeClaims(context, live.metadata.namespace, signal), policy)) return undefined;
+  const words = (what: string) => `this would delete the hook ${what}. To keep those, delete it with --cascade=orphan`;
+  return objectionToDelete(review, live, 'volume claims that are older than it would go with it', words);
+}
+
+function takesDependents({ options }: AdmissionRequest): boolean {
+  return options?.propagationPolicy !== 'Orphan';
 }
 
 /** The record's own check finds the objects of common kinds by listing them. Only a StatefulSet among those takes claims over. */
@@ -75,14 +95,15 @@ async function objection(
   words: (what: string) => string,
 ): Promise<Verdict | undefined> {
   const { data } = review.policy.guards;
-  const found = {
-    object: reviewedRef(review.request, live),
-    why,
-    annotations: live.metadata.annotations ?? {},
-    dependents: [],
-  };
+  const found = foundData(reviewedRef(review.request, live), live.metadata, why);
   if (data === undefined || mayBeDeleted(found)) return undefined;
   const message = `${words(describeAtRisk([found]))}. To let the data go: ${allowDeleteCommand([found])}`;
   const releaseName = annotatedRelease(live.metadata)?.name;
   return underGuard(review, data, deny('DataAtRisk', message, { releaseName }), undefined);
+}
+
+/** Helm 3 hides the reason for a refused delete, and prints warnings. */
+async function objectionToDelete(...args: Parameters<typeof objection>): Promise<Verdict | undefined> {
+  const verdict = await objection(...args);
+  return verdict?.verdict === 'denied' ? withWarnings(verdict, [withCode(verdict.message, verdict.reason)]) : verdict;
 }

@@ -1,7 +1,7 @@
 import { NAMESPACES } from '../../api/built-in.ts';
 import type { ObjectRef } from '../../api/helm-release.ts';
 import { type KubeObject, typeMetaOf } from '../../api/object.ts';
-import type { ListedObject, Summary } from '../../api/release-summary.ts';
+import type { ListedObject, RevisionSummary, Summary } from '../../api/release-summary.ts';
 import type { LiveHolder } from '../../claims/holder-check.ts';
 import { subjectMay } from '../../kube/access-review.ts';
 import { messageOf } from '../../kube/errors.ts';
@@ -12,6 +12,7 @@ import type { Policy } from '../../policy/policy.ts';
 import { type FoundData, holdingData } from '../../records/data-at-risk.ts';
 import type { Listing } from '../../records/listing.ts';
 import type { LiveObjects } from '../../records/live-objects.ts';
+import { undoneBy } from '../../records/summary.ts';
 import type { HelmCommand } from '../../telemetry/audit.ts';
 import type { WebhookContext } from '../context.ts';
 import { readNamespaces } from '../namespace-facts.ts';
@@ -83,11 +84,19 @@ export async function isVisible({ context, request, signal }: GuardReview, objec
   return subjectMay(context.kube, request.userInfo, permission, signal);
 }
 
-/** Which of these objects hold data, as far as the writer may learn that. */
-export async function visibleData(command: Command, objects: ListedObject[]): Promise<FoundData[]> {
-  const found = await holdingData(command.live, objects, command);
+export async function onlyVisible(command: Command, found: FoundData[]): Promise<FoundData[]> {
   const visible = await Promise.all(
     found.map(async ({ object }) => object.namespace === command.release.namespace || isVisible(command, object)),
   );
   return found.filter((_, index) => visible[index]);
+}
+
+/** Which of these objects hold data, as far as the writer may learn that. */
+export async function visibleData(command: Command, objects: ListedObject[]): Promise<FoundData[]> {
+  return onlyVisible(command, await holdingData(command.live, objects, command));
+}
+
+/** The failed upgrade that this command rolls back, and whose new data it may therefore remove. */
+export function undoneAttempt({ action, context, summary }: Command): RevisionSummary | undefined {
+  return action === 'rollback' ? undoneBy(context.kube.clock.now(), summary) : undefined;
 }
