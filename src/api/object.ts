@@ -19,6 +19,10 @@ export interface OwnerReference {
   uid: string;
 }
 
+export function isOwnerOf({ ownerReferences = [] }: ObjectMeta, owner: OwnerReference | null): boolean {
+  return ownerReferences.some(({ uid }) => uid === owner?.uid);
+}
+
 /** Any Kubernetes object, as plain JSON. */
 export interface KubeObject {
   apiVersion: string;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isRecord, type KubeObject, type OwnerReference } from '../api/object.ts';
+import { isOwnerOf, isRecord, type KubeObject, type OwnerReference } from '../api/object.ts';
 import { encodeSecretData } from '../kube/secret-data.ts';
 import { withLiveFields } from '../manifest/crd-fields.ts';
 import { isRetained, ordinalsOf, RECLAIM_POLICY, RESOURCE_POLICY, whyHoldsDataItself } from '../manifest/data.ts';
@@ -22,7 +22,6 @@ import type { Snapshot } from './snapshot.ts';
 // What is sent for an object: what the chart says, with Helm's marks, and with what has to stay as it is live.
 
 const STORAGE = ['spec', 'resources', 'requests', 'storage'];
-
 const CA_BUNDLES = [
   'webhooks.*.clientConfig.caBundle',
   'spec.caBundle',
@@ -88,7 +87,7 @@ function withRoomFor(endOrdinal: number, set: KubeObject): KubeObject {
 function withoutNewOwners(wanted: KubeObject, live: KubeObject, { rules }: Snapshot): KubeObject {
   const owners = listAt(wanted, 'metadata', 'ownerReferences') as OwnerReference[];
   if (owners.length === 0 || whyHoldsDataItself(live, rules) === undefined) return wanted;
-  const ownerReferences = owners.filter((it) => live.metadata.ownerReferences?.some(({ uid }) => uid === it?.uid));
+  const ownerReferences = owners.filter((it) => isOwnerOf(live.metadata, it));
   return { ...wanted, metadata: { ...wanted.metadata, ownerReferences } };
 }
 

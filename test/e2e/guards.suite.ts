@@ -272,10 +272,12 @@ export function guardsSuite(lab: TestLab, peers: Governing, major: 3 | 4): void 
     test('a new StatefulSet that is too small for the pods that an earlier one has left', async () => {
       const { a, chart, helm } = await someone();
       const { spec } = statefulSet(1).spec.template;
-      for (const name of ['db-0', 'db-1'])
-        await until('the default account', () =>
-          a.kube.create(PODS, { metadata: { namespace: a.namespace, name }, spec }, soon()),
-        );
+      for (const name of ['db-0', 'db-1', 'db-2']) {
+        // The last only happens to have such a name.
+        const labels = name === 'db-2' ? undefined : { 'statefulset.kubernetes.io/pod-name': name };
+        const pod = { metadata: { namespace: a.namespace, name, labels }, spec };
+        await until('the default account', () => a.kube.create(PODS, pod, soon()));
+      }
       const small = await helm(`install app ${await chart('app', statefulSet(undefined))}`);
       expect(small).toMatchObject(refused('DataAtRisk'));
       expect(small.stderr).toContain(`Pod ${a.namespace}/db-1`);
@@ -304,17 +306,18 @@ export function guardsSuite(lab: TestLab, peers: Governing, major: 3 | 4): void 
       expect(await helmAs('ops', `upgrade app ${deleting}`)).toMatchObject(QUIETLY);
     });
 
-    test('a chart that gives a claim an owner that does not exist, but not one that does', async () => {
+    test('a chart that gives a claim a new owner, unless that is seen to exist and stays', async () => {
       const { a, chart, helm } = await someone();
-      await helm(`install app ${await chart('app', DATA, SETTINGS)}`);
-      const ownedBy = (uid: string | undefined) => {
-        const ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'settings', uid }];
-        return chart('app', volumeClaim('data', { ownerReferences }), SETTINGS);
+      await helm(`install app ${await chart('app', DATA, SETTINGS, configMap('other'))}`);
+      const upgrade = async (owner: object, ...more: object[]) => {
+        const ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'settings', ...owner }];
+        return helm(`upgrade app ${await chart('app', volumeClaim('data', { ownerReferences }), SETTINGS, ...more)}`);
       };
-      expect(await helm(`upgrade app ${await ownedBy('of-another-cluster')}`)).toMatchObject(refused('DataAtRisk'));
-      expect(await helm(`upgrade app ${await ownedBy(await uidOf(a, CONFIG_MAPS, 'settings'))}`)).toMatchObject(
-        QUIETLY,
-      );
+      const other = { name: 'other', uid: await uidOf(a, CONFIG_MAPS, 'other') };
+      expect(await upgrade(other), 'dropped').toMatchObject(refused('DataAtRisk'));
+      expect(await upgrade({ kind: 'Secret', uid: 'unreadable' })).toMatchObject(refused('DataAtRisk'));
+      expect(await upgrade(other, configMap('other'))).toMatchObject(QUIETLY);
+      expect(await upgrade({ uid: 'of-another-cluster' }, configMap('other'))).toMatchObject(refused('DataAtRisk'));
     });
 
     test('the clean-up of a hook that has taken over an old claim, but not that of one with none', async () => {

@@ -1,5 +1,5 @@
 import { PODS, STATEFUL_SETS } from '../../api/built-in.ts';
-import { type KubeObject, type OwnerReference, typeMetaOf } from '../../api/object.ts';
+import { isOwnerOf, type KubeObject, typeMetaOf } from '../../api/object.ts';
 import type { ListedObject } from '../../api/release-summary.ts';
 import { listVolumeClaims } from '../../kube/volume-claims.ts';
 import { claimsScaledAway, isRetained, whyScalingLosesData } from '../../manifest/data.ts';
@@ -23,29 +23,37 @@ import { type Command, onlyVisible, undoneAttempt } from './review.ts';
 
 // A revision can lose data by what it says of an object, without dropping it. `plan/body.ts` spares our own releases.
 
-/** `earlier` is the object as the revision before lists it. */
-type Check = (command: Command, object: ManifestObject, earlier: ListedObject | undefined) => Promise<FoundData[]>;
+/** A command, with the objects of the revision that it starts from, by `refId`. */
+interface Revising extends Command {
+  before: Map<string, ListedObject>;
+  dropped: Set<string>;
+}
+
+type Check = (revising: Revising, object: ManifestObject) => Promise<FoundData[]>;
 
 const CHANGES: { would: string; toKeep: string; check: Check }[] = [
   { would: 'scale down', toKeep: 'give the StatefulSet its present size in the chart', check: scaledDown },
-  { would: 'scale away', toKeep: 'make the StatefulSet large enough, or delete those pods', check: podsLeftOut },
-  { would: 'take Retain off', toKeep: 'set Retain in the chart too', check: losingRetain },
-  { would: 'have Kubernetes collect', toKeep: 'take its ownerReferences out of the chart', check: givenDeadOwners },
+  { would: 'delete', toKeep: 'give the StatefulSet more replicas, or delete those pods first', check: podsLeftOut },
+  { would: 'take Retain off', toKeep: 'set Retain in the chart', check: losingRetain },
+  { would: 'give a new owner to', toKeep: 'take its ownerReferences out of the chart', check: givenDoubtfulOwners },
 ];
 
 const RETENTION = 'persistentVolumeClaimRetentionPolicy';
 /** The webhook may not list pods, so it asks for this many by name on each side of a StatefulSet's ordinals. */
 const PODS_ASKED_FOR = 8;
+const POD_OF_SET = 'statefulset.kubernetes.io/pod-name';
 
 export async function guardChanges(
   command: Command,
   { objects }: Listing,
-  before: ListedObject[],
+  earlier: ListedObject[],
 ): Promise<Verdict | undefined> {
-  const earlier = new Map(before.map((it) => [refId(it), it]));
+  const { action, release } = command;
+  const before = new Map(earlier.map((it) => [refId(it), it]));
+  const revising = { ...command, before, dropped: new Set(before.keys()).difference(new Set(objects.map(refId))) };
   for (const { would, toKeep, check } of CHANGES) {
     const found: FoundData[] = [];
-    for (const object of objects) found.push(...(await check(command, object, earlier.get(refId(object)))));
+    for (const object of objects) found.push(...(await check(revising, object)));
     const atRisk = await onlyVisible(
       command,
       found.filter((it) => !mayBeDeleted(it)),
@@ -53,22 +61,22 @@ export async function guardChanges(
     if (atRisk.length === 0) continue;
     return deny(
       'DataAtRisk',
-      `this ${command.action} of release ${quote(command.release.name)} would ${would} ${describeAtRisk(atRisk)}. ` +
-        `To keep the data, ${toKeep}. To let it go: ${allowDeleteCommand(atRisk)}`,
+      `this ${action} of release ${quote(release.name)} would ${would} ${describeAtRisk(atRisk)}. To keep the data, ` +
+        `${action === 'rollback' ? 'upgrade instead, and ' : ''}${toKeep}. To let it go: ${allowDeleteCommand(atRisk)}`,
     );
   }
   return undefined;
 }
 
-async function scaledDown(command: Command, set: ManifestObject, earlier?: ListedObject): Promise<FoundData[]> {
-  const { context, signal } = command;
+async function scaledDown(revising: Revising, set: ManifestObject): Promise<FoundData[]> {
+  const { context, before, signal } = revising;
   const live = isStatefulSet(set) ? await context.kube.get(STATEFUL_SETS, set, signal) : undefined;
   if (live === undefined) return [];
-  const after = afterRevision(live, set, earlier);
+  const after = afterRevision(live, set, before.get(refId(set)));
   const why = whyScalingLosesData(live, after);
   if (why === undefined) return [];
   const claims = claimsScaledAway(live, after, await listVolumeClaims(context, set.namespace, signal));
-  const undone = undoneAttempt(command);
+  const undone = undoneAttempt(revising);
   return undone?.since === undefined || hasDataFromBefore(undone, claims) ? [foundData(set, live.metadata, why)] : [];
 }
 
@@ -97,9 +105,11 @@ async function podsLeftOut({ live }: Command, set: ManifestObject): Promise<Foun
     .flat()
     .filter((ordinal) => ordinal >= 0)
     .map((ordinal) => ({ ...typeMetaOf(PODS), namespace, name: `${name}-${ordinal}` }));
-  const why = 'its new StatefulSet has no room for it, and would delete its volume claims';
+  const why = 'its new StatefulSet is too small for it, and its volume claims go too';
   return (await live.read(pods)).flatMap(([pod, found]) =>
-    typeof found === 'object' && !found.deletionTimestamp ? foundData(pod, found, why) : [],
+    typeof found === 'object' && found.labels?.[POD_OF_SET] && !found.deletionTimestamp
+      ? foundData(pod, found, why)
+      : [],
   );
 }
 
@@ -109,15 +119,17 @@ async function losingRetain({ live }: Command, volume: ManifestObject): Promise<
   return [foundData(volume, found.metadata, 'its disk would go as soon as it has no claim')];
 }
 
-/** The garbage collector deletes an object none of whose owners exists, as when a uid comes from another cluster. */
-async function givenDeadOwners(command: Command, object: ManifestObject): Promise<FoundData[]> {
-  const { live } = command;
-  const metadata = object.owners?.length ? await live.readOne(object) : undefined;
-  if (typeof metadata !== 'object') return [];
-  const mayExist = async (owner: OwnerReference): Promise<boolean> => {
-    const found = await live.readOne({ ...owner, namespace: object.namespace });
-    return found === 'unreadable' || found?.uid === owner.uid;
-  };
-  const owners = [...(object.owners ?? []), ...(metadata.ownerReferences ?? [])];
-  return (await Promise.all(owners.map(mayExist))).includes(true) ? [] : holdingData(live, [object], command);
+/** An owner may be dead from the start, as when its uid comes from another cluster or an old revision. */
+async function givenDoubtfulOwners(revising: Revising, object: ManifestObject): Promise<FoundData[]> {
+  const { live, dropped } = revising;
+  const { namespace, owners = [] } = object;
+  const metadata = owners.length > 0 ? await live.readOne(object) : undefined;
+  if (typeof metadata !== 'object' || owners.every((it) => isOwnerOf(metadata, it))) return [];
+  for (const owner of owners) {
+    const found = await live.readOne({ ...owner, namespace });
+    const exists = typeof found === 'object' && found.uid === owner.uid;
+    if (exists && !dropped.has(refId({ ...owner, namespace: found.namespace }))) return [];
+  }
+  const why = 'Kubernetes deletes it once its owners are gone, and none is known to stay';
+  return (await holdingData(live, [object], revising)).map((it) => ({ ...it, why }));
 }

@@ -22,8 +22,8 @@ type Handler = (review: GuardReview, object: KubeObject) => Promise<Verdict>;
 /** By the last part of the path that `governor/guard-webhooks.ts` registers each under. */
 const HANDLERS = new Map<string, Handler>([
   ['helm-cli', reviewRecord],
-  ['uninstall', guardDelete],
-  ['unmarked', guardDelete],
+  ['uninstall', ofDelete(guardDropped, guardHookCleanUp)],
+  ['unmarked', ofDelete(guardHookCleanUp)],
   ['hooks', guardRestOfUninstall],
   ['replacements', guardReplacement],
   ['marks', noteMarks],
@@ -49,10 +49,15 @@ export async function guard(
   }
 }
 
-async function guardDelete(review: GuardReview, object: KubeObject): Promise<Verdict> {
-  const verdict = await guardRestOfUninstall(review, object);
-  if (verdict.verdict !== 'allowed') return verdict;
-  return (await guardDropped(review, object)) ?? (await guardHookCleanUp(review, object)) ?? verdict;
+function ofDelete(...lateGuards: (typeof guardDropped)[]): Handler {
+  return async (review, object) => {
+    const verdict = await guardRestOfUninstall(review, object);
+    for (const lateGuard of verdict.verdict === 'allowed' ? lateGuards : []) {
+      const objection = await lateGuard(review, object);
+      if (objection !== undefined) return objection;
+    }
+    return verdict;
+  };
 }
 
 function ofGovernedKind(decide: typeof guardEdit): Handler {

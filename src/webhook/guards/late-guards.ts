@@ -52,7 +52,6 @@ export async function guardDropped(review: GuardReview, live: KubeObject): Promi
   const attempt = (await context.summaries.read(release, signal))?.spec.attempt;
   if (attempt === undefined) return undefined;
   const listed = attempt.objects.find((it) => refId(it) === refId(reviewedRef(request, live)));
-
   const isCleanUp = listed?.created === true && attempt.since !== undefined && takesDependents(request);
   const isUnseenDrop = listed === undefined && attempt.baseUnseen === true;
   if (!isCleanUp && !isUnseenDrop) return undefined;
@@ -73,7 +72,8 @@ export async function guardHookCleanUp(review: GuardReview, live: KubeObject): P
   const { context, request, policy, signal } = review;
   if (!isHook(live) || !deletesClaims(live, 'whenDeleted') || !takesDependents(request)) return undefined;
   if (!takesOlderData(live, await listVolumeClaims(context, live.metadata.namespace, signal), policy)) return undefined;
-  const words = (what: string) => `this would delete the hook ${what}. To keep those, delete it with --cascade=orphan`;
+  const words = (what: string) =>
+    `this would delete the hook ${what}. To keep those, set whenDeleted: Retain in the chart, and delete it with --cascade=orphan`;
   return objectionToDelete(review, live, 'volume claims that are older than it would go with it', words);
 }
 
