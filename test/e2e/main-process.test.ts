@@ -60,6 +60,13 @@ function change(a: Tenant, dice: Dice): Promise<unknown> {
   ])();
 }
 
+/** etcd's refusal of a large object comes as a 500. */
+function ignoringRefusal(error: Error): undefined {
+  return error.message === 'etcdserver: request is too large'
+    ? undefined
+    : ignoring(400, 403, 404, 409, 413, 422)(error);
+}
+
 /** New tenants, each with a release, and what it costs the main process when they then change things at random. */
 async function costOf(changes: number, dice: Dice) {
   const tenants = await Promise.all(Array.from({ length: TENANTS }, () => lab.tenant()));
@@ -73,8 +80,8 @@ async function costOf(changes: number, dice: Dice) {
   const before = { heap: await heapMiB(), cpu: cpuMs(pid) };
   let made = 0;
   for (let count = 0; count < changes; count += 1) {
-    // Some are too large beside the earlier ones, which etcd says with a 500, or are refused by our webhook.
-    if (await change(dice.pick(tenants), dice).then(() => true, ignoring(400, 403, 404, 409, 413, 422, 500))) made += 1;
+    // Some are too large beside the earlier ones, or are refused by our webhook.
+    if (await change(dice.pick(tenants), dice).then(() => true, ignoringRefusal)) made += 1;
   }
   await until('the reconciler to rest', async () => (await lab.product.metric('reconciler', 'queue_depth')) === 0);
   return { made, heapMiB: (await heapMiB()) - before.heap, cpuMsEach: (cpuMs(pid) - before.cpu) / made };
