@@ -19,7 +19,7 @@ export interface OwnerReference {
   uid: string;
 }
 
-export function isOwnerOf({ ownerReferences = [] }: ObjectMeta, owner: OwnerReference | null): boolean {
+export function hasOwner({ ownerReferences = [] }: ObjectMeta, owner: OwnerReference | null): boolean {
   return ownerReferences.some(({ uid }) => uid === owner?.uid);
 }
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isOwnerOf, isRecord, type KubeObject, type OwnerReference } from '../api/object.ts';
+import { hasOwner, isRecord, type KubeObject, type OwnerReference } from '../api/object.ts';
 import { encodeSecretData } from '../kube/secret-data.ts';
 import { withLiveFields } from '../manifest/crd-fields.ts';
 import { isRetained, ordinalsOf, RECLAIM_POLICY, RESOURCE_POLICY, whyHoldsDataItself } from '../manifest/data.ts';
@@ -87,7 +87,7 @@ function withRoomFor(endOrdinal: number, set: KubeObject): KubeObject {
 function withoutNewOwners(wanted: KubeObject, live: KubeObject, { rules }: Snapshot): KubeObject {
   const owners = listAt(wanted, 'metadata', 'ownerReferences') as OwnerReference[];
   if (owners.length === 0 || whyHoldsDataItself(live, rules) === undefined) return wanted;
-  const ownerReferences = owners.filter((it) => isOwnerOf(live.metadata, it));
+  const ownerReferences = owners.filter((it) => hasOwner(live.metadata, it));
   return { ...wanted, metadata: { ...wanted.metadata, ownerReferences } };
 }
 

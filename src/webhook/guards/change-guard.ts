@@ -1,5 +1,5 @@
 import { PODS, STATEFUL_SETS } from '../../api/built-in.ts';
-import { isOwnerOf, type KubeObject, typeMetaOf } from '../../api/object.ts';
+import { hasOwner, type KubeObject, typeMetaOf } from '../../api/object.ts';
 import type { ListedObject } from '../../api/release-summary.ts';
 import { listVolumeClaims } from '../../kube/volume-claims.ts';
 import { claimsScaledAway, isRetained, whyScalingLosesData } from '../../manifest/data.ts';
@@ -17,17 +17,11 @@ import {
   holdingData,
   mayBeDeleted,
 } from '../../records/data-at-risk.ts';
-import type { Listing, ManifestObject } from '../../records/listing.ts';
+import type { ManifestObject } from '../../records/listing.ts';
 import { deny, type Verdict } from '../verdict.ts';
-import { type Command, onlyVisible, undoneAttempt } from './review.ts';
+import { type Command, onlyVisible, type Revising, undoneAttempt } from './review.ts';
 
 // A revision can lose data by what it says of an object, without dropping it. `plan/body.ts` spares our own releases.
-
-/** A command, with the objects of the revision that it starts from, by `refId`. */
-interface Revising extends Command {
-  before: Map<string, ListedObject>;
-  dropped: Set<string>;
-}
 
 type Check = (revising: Revising, object: ManifestObject) => Promise<FoundData[]>;
 
@@ -43,19 +37,13 @@ const RETENTION = 'persistentVolumeClaimRetentionPolicy';
 const PODS_ASKED_FOR = 8;
 const POD_OF_SET = 'statefulset.kubernetes.io/pod-name';
 
-export async function guardChanges(
-  command: Command,
-  { objects }: Listing,
-  earlier: ListedObject[],
-): Promise<Verdict | undefined> {
-  const { action, release } = command;
-  const before = new Map(earlier.map((it) => [refId(it), it]));
-  const revising = { ...command, before, dropped: new Set(before.keys()).difference(new Set(objects.map(refId))) };
+export async function guardChanges(revising: Revising, objects: ManifestObject[]): Promise<Verdict | undefined> {
+  const { action, release } = revising;
   for (const { would, toKeep, check } of CHANGES) {
     const found: FoundData[] = [];
     for (const object of objects) found.push(...(await check(revising, object)));
     const atRisk = await onlyVisible(
-      command,
+      revising,
       found.filter((it) => !mayBeDeleted(it)),
     );
     if (atRisk.length === 0) continue;
@@ -72,7 +60,8 @@ async function scaledDown(revising: Revising, set: ManifestObject): Promise<Foun
   const { context, before, signal } = revising;
   const live = isStatefulSet(set) ? await context.kube.get(STATEFUL_SETS, set, signal) : undefined;
   if (live === undefined) return [];
-  const after = afterRevision(live, set, before.get(refId(set)));
+  const earlier = before.find((it) => refId(it) === refId(set));
+  const after = afterRevision(live, set, earlier);
   const why = whyScalingLosesData(live, after);
   if (why === undefined) return [];
   const claims = claimsScaledAway(live, after, await listVolumeClaims(context, set.namespace, signal));
@@ -124,11 +113,11 @@ async function givenDoubtfulOwners(revising: Revising, object: ManifestObject): 
   const { live, dropped } = revising;
   const { namespace, owners = [] } = object;
   const metadata = owners.length > 0 ? await live.readOne(object) : undefined;
-  if (typeof metadata !== 'object' || owners.every((it) => isOwnerOf(metadata, it))) return [];
+  if (typeof metadata !== 'object' || owners.every((it) => hasOwner(metadata, it))) return [];
   for (const owner of owners) {
     const found = await live.readOne({ ...owner, namespace });
     const exists = typeof found === 'object' && found.uid === owner.uid;
-    if (exists && !dropped.has(refId({ ...owner, namespace: found.namespace }))) return [];
+    if (exists && !dropped.map(refId).includes(refId({ ...owner, namespace: found.namespace }))) return [];
   }
   const why = 'Kubernetes deletes it once its owners are gone, and none is known to stay';
   return (await holdingData(live, [object], revising)).map((it) => ({ ...it, why }));

@@ -16,7 +16,7 @@ import { baseOf } from '../../records/summary.ts';
 import { takingOthersAlong } from '../../records/taken-along.ts';
 import { deny, type Verdict } from '../verdict.ts';
 import { guardChanges } from './change-guard.ts';
-import { type Command, undoneAttempt, visibleData } from './review.ts';
+import { type Command, type Revising, undoneAttempt, visibleData } from './review.ts';
 import { guardUninstall } from './uninstall-guard.ts';
 
 const LATER_EVENT = /test|-delete/;
@@ -26,12 +26,16 @@ export async function guardData(command: Command): Promise<Verdict | undefined> 
   const { action, listing } = command;
   if (listing === undefined) return undefined;
   if (action === 'uninstall') return guardUninstall(command, listing);
+  return (await guardHooks(command, listing)) ?? guardRevision(command, listing);
+}
+
+async function guardRevision(command: Command, listing: Listing): Promise<Verdict | undefined> {
   const before = await objectsBefore(command);
-  return (
-    (await guardHooks(command, listing)) ??
-    (await guardDrops(command, listing, before)) ??
-    guardChanges(command, listing, before)
-  );
+  const listed = new Set(listing.objects.map(refId));
+  const revising = { ...command, before, dropped: before.filter((it) => !listed.has(refId(it))) };
+  // What this record lists in a way that we cannot read would look dropped.
+  const verdict = listing.unread > 0 ? undefined : await guardDrops(revising);
+  return verdict ?? guardChanges(revising, listing.objects);
 }
 
 /** The objects that Helm deletes if the new revision lacks them. */
@@ -65,17 +69,14 @@ async function guardHooks(command: Command, { hooks }: Listing): Promise<Verdict
   );
 }
 
-async function guardDrops(command: Command, listing: Listing, before: ListedObject[]): Promise<Verdict | undefined> {
-  const { action, release } = command;
-  // What this record lists in a way that we cannot read would look dropped.
-  if (listing.unread > 0) return undefined;
-  const listed = new Set(listing.objects.map(refId));
-  const dropped = before.filter((it) => !listed.has(refId(it)));
+async function guardDrops(command: Revising): Promise<Verdict | undefined> {
+  const { action, release, before, dropped } = command;
+  const undone = undoneAttempt(command);
   // An upgrade honours `keep` on the live object, but only as it is written here.
   const unasked = (await visibleData(command, dropped)).filter(
     (it) => it.annotations[RESOURCE_POLICY] !== 'keep' && !mayBeDeleted(it),
   );
-  const older = unasked.filter((it) => !wasMadeBy(undoneAttempt(command), release, it));
+  const older = unasked.filter((it) => !wasMadeBy(undone, release, it));
   const deleted = older.length > 0 ? older : await takingOthersAlong(unasked, { ...command, own: before });
   if (deleted.length === 0) return undefined;
   return deny(

@@ -48,6 +48,14 @@ export interface Command extends GuardReview {
   owners: LiveHolder[];
 }
 
+/** A command that makes a revision. */
+export interface Revising extends Command {
+  /** The objects of the revision that it starts from. */
+  before: ListedObject[];
+  /** Those of them that the new one lacks. */
+  dropped: ListedObject[];
+}
+
 export function reviewedRef({ kind }: AdmissionRequest, { metadata: { namespace, name } }: KubeObject): ObjectRef {
   return { ...typeMetaOf(kind), namespace, name };
 }
